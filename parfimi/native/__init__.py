@@ -1,0 +1,1 @@
+"""The compile policy, vector intrinsics and the thread pool."""

@@ -1,0 +1,87 @@
+"""Single instructions on 64-bit words that Numba does not offer."""
+
+import functools
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
+
+from parfimi.native.vectors import call_llvm
+
+_WORD = ir.IntType(64)
+_MICROCODED_PEXT = ("bdver4", "znver1", "znver2")
+
+
+@functools.cache
+def target_cpu() -> tuple[str, frozenset[str]]:
+    """The name and features of the CPU that Numba compiles for."""
+    _, name, features = cpu_target.target_context.codegen().magic_tuple()
+    return name, frozenset(flag[1:] for flag in features.split(",") if flag.startswith("+"))
+
+
+@intrinsic
+def popcount(typing: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return call_llvm(builder, "llvm.ctpop.i64", _WORD, args[0])
+
+    return types.int64(types.uint64), emit
+
+
+def _zero_counter(name: str) -> Any:
+    def count(typing: Any, word: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return call_llvm(builder, name, _WORD, args[0], ir.IntType(1)(0))
+
+        return types.int64(types.uint64), emit
+
+    return intrinsic(count)
+
+
+trailing_zeros = _zero_counter("llvm.cttz.i64")
+leading_zeros = _zero_counter("llvm.ctlz.i64")
+
+
+@intrinsic
+def extract_bits(typing: Any, word: Any, mask: Any) -> Any:
+    """The bits of `word` under `mask`, packed at the low end: `pext` where it is fast."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name, features = target_cpu()
+        if "bmi2" in features and name not in _MICROCODED_PEXT:
+            return call_llvm(builder, "llvm.x86.bmi.pext.64", _WORD, *args)
+        return _emit_portable_extract(builder, *args)
+
+    return types.uint64(types.uint64, types.uint64), emit
+
+
+def _emit_portable_extract(builder: Any, word: Any, mask: Any) -> Any:
+    """Move each bit down by 1, 2, 4 ... 32 places, as the binary digits of its distance say.
+
+    The moves depend on the mask alone, so LLVM hoists them out of a loop over words.
+    """
+    word = builder.and_(word, mask)
+    gaps = builder.shl(builder.not_(mask), _WORD(1))
+    for step in range(6):
+        odd = gaps
+        for span in range(6):
+            odd = builder.xor(odd, builder.shl(odd, _WORD(1 << span)))
+        movers = builder.and_(odd, mask)
+        mask = builder.or_(builder.xor(mask, movers), builder.lshr(movers, _WORD(1 << step)))
+        moved = builder.and_(word, movers)
+        word = builder.or_(builder.xor(word, moved), builder.lshr(moved, _WORD(1 << step)))
+        gaps = builder.and_(gaps, builder.not_(odd))
+    return word
+
+
+@intrinsic
+def prefetch(typing: Any, address: Any) -> Any:
+    """Start loading the cache line at an address, which need not be valid."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = builder.inttoptr(args[0], ir.IntType(8).as_pointer())
+        read, keep, data = (ir.IntType(32)(flag) for flag in (0, 3, 1))
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, read, keep, data)
+
+    return types.void(types.int64), emit

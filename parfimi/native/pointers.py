@@ -1,0 +1,46 @@
+"""Typed views of raw addresses, for kernels that carve their arrays out of an arena.
+
+An address is an int64. Indexing a pointer costs no bounds check and no test for a negative index.
+The caller keeps the memory alive.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+
+def _pointer_to(element: Any) -> Any:
+    pointer = types.CPointer(element)
+
+    def view(typing: Any, address: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.inttoptr(args[0], context.get_value_type(pointer))
+
+        return pointer(types.int64), emit
+
+    return intrinsic(view)
+
+
+u8 = _pointer_to(types.uint8)
+u16 = _pointer_to(types.uint16)
+u32 = _pointer_to(types.uint32)
+u64 = _pointer_to(types.uint64)
+i64 = _pointer_to(types.int64)
+f64 = _pointer_to(types.float64)
+
+LINE = 64
+"""Bytes in a cache line, and in the widest vector."""
+
+
+def address(array: np.ndarray) -> int:
+    return array.__array_interface__["data"][0]
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + LINE, np.uint8)
+    start = -address(raw) % LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
