@@ -1,0 +1,83 @@
+"""Sets of item ids, stored end to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Set i is `items[offsets[i] : offsets[i + 1]]`. The offsets start at 0."""
+
+    items: np.ndarray
+    """uint32."""
+    offsets: np.ndarray
+    """int64."""
+
+    @classmethod
+    def from_lengths(cls, items: np.ndarray, lengths: np.ndarray) -> "Ragged":
+        offsets = np.zeros(len(lengths) + 1, np.int64)
+        np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
+        return cls(items, offsets)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        if len(parts) == 1:
+            return parts[0]
+        items = np.concatenate([np.empty(0, np.uint32), *(part.items for part in parts)])
+        lengths = np.concatenate([np.empty(0, np.int64), *(part.lengths for part in parts)])
+        return cls.from_lengths(items, lengths)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def nbytes(self) -> int:
+        return self.items.nbytes + self.offsets.nbytes
+
+    def between(self, start: int, stop: int) -> "Ragged":
+        """The sets from `start` up to `stop`, without copying their items."""
+        offsets = self.offsets[start : stop + 1]
+        return Ragged(self.items[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def take(self, positions: np.ndarray) -> "Ragged":
+        starts = self.offsets[:-1][positions]
+        lengths = self.offsets[1:][positions] - starts
+        offsets = self.from_lengths(self.items, lengths).offsets
+        places = np.repeat(starts - offsets[:-1], lengths)
+        places += np.arange(len(places))
+        return Ragged(self.items[places], offsets)
+
+    def tally(self, flags: np.ndarray) -> np.ndarray:
+        """How many items of each set are flagged; `flags` is indexed by id."""
+        running = self.from_lengths(self.items, flags[self.items]).offsets
+        return np.diff(running[self.offsets])
+
+    def ranks(self) -> np.ndarray:
+        """Each set's place among the distinct sets, ordered by length and then by ids."""
+        lengths, ranks, used = self.lengths, np.empty(len(self), np.int64), 0
+        bits = int(self.items.max(initial=1)).bit_length()
+        for length in np.flatnonzero(np.bincount(lengths)).tolist():
+            members = np.flatnonzero(lengths == length)
+            words = self._packed(self.offsets[members], length, bits)
+            order = np.lexsort(words[::-1]) if len(words) > 1 else np.argsort(words[0])
+            ordered = words[:, order]
+            ranks[members[order[0]]] = used
+            ranks[members[order[1:]]] = used + np.cumsum((ordered[:, 1:] != ordered[:, :-1]).any(0))
+            used = ranks[members[order[-1]]] + 1
+        return ranks
+
+    def _packed(self, starts: np.ndarray, length: int, bits: int) -> np.ndarray:
+        """Sets of one length as columns of 64-bit words that compare as the sets do."""
+        per_word = 64 // bits
+        words = np.zeros((max(1, -(-length // per_word)), len(starts)), np.uint64)
+        for place in range(length):
+            word = words[place // per_word]
+            word <<= bits
+            word |= self.items[place:][starts]
+        return words
