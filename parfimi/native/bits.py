@@ -21,6 +21,11 @@ def target_cpu() -> tuple[str, frozenset[str]]:
     return name, frozenset(flag[1:] for flag in features.split(",") if flag.startswith("+"))
 
 
+def has_fast_extract() -> bool:
+    name, features = target_cpu()
+    return "bmi2" in features and name not in _MICROCODED_PEXT
+
+
 @intrinsic
 def popcount(typing: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -48,8 +53,7 @@ def extract_bits(typing: Any, word: Any, mask: Any) -> Any:
     """The bits of `word` under `mask`, packed at the low end: `pext` where it is fast."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name, features = target_cpu()
-        if "bmi2" in features and name not in _MICROCODED_PEXT:
+        if has_fast_extract():
             return call_llvm(builder, "llvm.x86.bmi.pext.64", _WORD, *args)
         return _emit_portable_extract(builder, *args)
 

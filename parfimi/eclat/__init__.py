@@ -1,0 +1,1 @@
+"""Eclat: one resumable depth-first search, over whichever representation is cheapest."""

@@ -1,0 +1,169 @@
+"""The vertical representation: a bitmap of rows per item, with one weight per word.
+
+A node shares its ancestors' bitmaps and owns only its `cover`, so counting stores nothing and the
+same few bitmaps stay in cache. Covers are zero up to a whole vector; bitmaps need not be.
+"""
+
+import numpy as np
+
+from parfimi.eclat.state import BITMAPS, PLANES, Record
+from parfimi.native.bits import extract_bits, popcount
+from parfimi.native.jit import inline, routine
+from parfimi.native.pointers import i64, u64
+from parfimi.native.vectors import convert, lane_popcounts, load, splat, store, total
+
+LANES = 8
+
+
+@inline
+def whole_vectors(words: int) -> int:
+    return (words + LANES - 1) & -LANES
+
+
+@inline
+def column_stride(words: int) -> int:
+    """An odd number of cache lines, so that the same word of many bitmaps falls in many sets."""
+    return words if words <= 2 else whole_vectors(words) | LANES
+
+
+@inline
+def bitmap_bytes(entries: int, rows: int) -> int:
+    """Room enough for `lay_out` and a spare bitmap."""
+    return 8 * (entries + 4) * (rows // 64 + PLANES + 2 * LANES)
+
+
+@inline
+def intersect(cover: int, first: int, second: int, words: int) -> None:
+    for word in range(0, words, LANES):
+        store(u64(cover), word, load(u64(first), word, LANES) & load(u64(second), word, LANES))
+
+
+@inline
+def count_rows(cover: int, words: int) -> int:
+    """Stored rows, whatever they weigh."""
+    rows = splat(np.uint64(0), LANES)
+    for word in range(0, words, LANES):
+        rows += lane_popcounts(load(u64(cover), word, LANES))
+    return np.int64(total(rows))
+
+
+@inline
+def weigh(node: Record, cover: int) -> int:
+    """The support of the rows in `cover`."""
+    rows = splat(np.uint64(0), LANES)
+    for word in range(0, node.words, LANES):
+        rows += lane_popcounts(load(u64(cover), word, LANES)) * load(u64(node.weights), word, LANES)
+    return np.int64(total(rows))
+
+
+@inline
+def _keep_if_frequent(search: Record, found: int, entry: int, support: int) -> int:
+    u64(search.found)[found] = support << 32 | entry
+    return found + (support >= search.min_count)
+
+
+@inline
+def count_in_bitmaps(
+    search: Record, node: Record, cover: int, span: tuple[int, int], found: int
+) -> int:
+    """Append the entries in `span` that are frequent within `cover` to the `found` so far."""
+    columns, weights, rows = i64(node.columns), u64(node.weights), u64(cover)
+    first, end = span
+    if node.words == 1:
+        word, weight = rows[0], np.int64(weights[0])
+        for entry in range(first, end):
+            support = popcount(word & u64(columns[entry])[0]) * weight
+            found = _keep_if_frequent(search, found, entry, support)
+        return found
+    for entry in range(first, end, 4):
+        # Four at a time share the loads of cover and weights. The last repeats to fill the four.
+        a, b = u64(columns[entry]), u64(columns[min(entry + 1, end - 1)])
+        c, d = u64(columns[min(entry + 2, end - 1)]), u64(columns[min(entry + 3, end - 1)])
+        sum_a = sum_b = sum_c = sum_d = splat(np.uint64(0), LANES)
+        for at in range(0, node.words, LANES):
+            held = load(rows, at, LANES)
+            # Known to be 32 bits wide, a weight takes the fast multiplication.
+            scale = convert(convert(load(weights, at, LANES), np.uint32), np.uint64)
+            sum_a += lane_popcounts(held & load(a, at, LANES)) * scale
+            sum_b += lane_popcounts(held & load(b, at, LANES)) * scale
+            sum_c += lane_popcounts(held & load(c, at, LANES)) * scale
+            sum_d += lane_popcounts(held & load(d, at, LANES)) * scale
+        ab, cd = np.int64(total(sum_a | sum_b << 32)), np.int64(total(sum_c | sum_d << 32))
+        low = 0xFFFFFFFF
+        found = _keep_if_frequent(search, found, entry, ab & low)
+        found = _keep_if_frequent(search, found, entry + 1, ab >> 32 & low * (entry + 1 < end))
+        found = _keep_if_frequent(search, found, entry + 2, cd & low * (entry + 2 < end))
+        found = _keep_if_frequent(search, found, entry + 3, cd >> 32 & low * (entry + 3 < end))
+    return found
+
+
+@routine
+def lay_out(node: Record, plane_rows: int, planes: int, memory: int) -> int:
+    """Give a node a cover and weights for so many rows per plane, and return where its bitmaps go.
+
+    Each plane starts a new word. The bitmaps are zero, `column_stride` apart, and preceded by a
+    spare one. The node's columns are left for `point_at` to set, as they may still be needed.
+    """
+    rows, words = i64(plane_rows), 0
+    for plane in range(planes):
+        words += (rows[plane] + 63) >> 6
+    padded, stride = whole_vectors(words + 1), column_stride(words)
+    for word in range(0, 2 * padded + (node.entries + 1) * stride + 1, LANES):
+        store(u64(memory), word, splat(np.uint64(0), LANES))
+    node.kind, node.words, node.cover, node.weights = BITMAPS, words, memory, memory + 8 * padded
+    word = 0
+    for plane in range(planes):
+        for left in range(rows[plane], 0, -64):
+            u64(node.cover)[word] = ~np.uint64(0) >> np.uint64(max(64 - left, 0))
+            u64(node.weights)[word] = 1 << plane
+            word += 1
+    return memory + 8 * (2 * padded + stride)
+
+
+@inline
+def point_at(node: Record, bitmaps: int) -> None:
+    stride = column_stride(node.words)
+    for entry in range(node.entries):
+        i64(node.columns)[entry] = bitmaps + 8 * stride * entry
+
+
+@routine
+def squeeze(search: Record, node: Record, memory: int) -> None:
+    """Projection: give the node bitmaps of its own, without the rows outside its cover."""
+    cover, weights, words = u64(node.cover), u64(node.weights), node.words
+    plane_rows, planes = i64(search.plane_rows), 0
+    for plane in range(PLANES):
+        plane_rows[plane] = 0
+    for word in range(words):
+        plane = popcount(weights[word] - np.uint64(1))
+        plane_rows[plane] += popcount(cover[word])
+        planes = max(planes, plane + 1)
+    bitmaps = lay_out(node, search.plane_rows, planes, memory)
+    row = 0
+    for plane in range(planes):  # From here on, the row that each plane fills next.
+        plane_rows[plane], row = row, row + ((plane_rows[plane] + 63) & -64)
+    stride, columns = column_stride(node.words), i64(node.columns)
+    for word in range(words):
+        mask, plane = cover[word], popcount(weights[word] - np.uint64(1))
+        if mask:
+            row = plane_rows[plane]
+            plane_rows[plane] += popcount(mask)
+            _append_word(columns, node.entries, word, mask, (bitmaps, stride, row))
+    point_at(node, bitmaps)
+    search.work += 2 * node.entries * words
+
+
+@inline
+def _append_word(
+    columns: Record, entries: int, word: int, mask: np.uint64, place: tuple[int, int, int]
+) -> None:
+    bitmaps, stride, row = place
+    out, shift = u64(bitmaps + 8 * (row >> 6)), np.uint64(row & 63)
+    if (row & 63) + popcount(mask) <= 64:
+        for entry in range(entries):
+            out[entry * stride] |= extract_bits(u64(columns[entry])[word], mask) << shift
+    else:
+        for entry in range(entries):
+            bits = extract_bits(u64(columns[entry])[word], mask)
+            out[entry * stride] |= bits << shift
+            out[entry * stride + 1] = bits >> (np.uint64(64) - shift)

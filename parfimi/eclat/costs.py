@@ -1,0 +1,100 @@
+"""Choosing a node's representation by what its subtree is predicted to cost."""
+
+from typing import Any, NamedTuple
+
+from parfimi.eclat.entries import tests_blockers
+from parfimi.eclat.state import CLOSED, MAX_TABLE_ITEMS, Record
+from parfimi.native.bits import has_fast_extract, target_cpu
+from parfimi.native.jit import inline, routine
+from parfimi.native.pointers import u32
+
+SHARE, SQUEEZE, MERGE, TABULATE = range(4)
+FEW_EXTENSIONS = 5
+"""Up to here a subtree is too small to repay any rebuilding, or the time to think about it."""
+
+
+class Prices(NamedTuple):
+    """Cycles per step. They steer the choice of representation, and never an answer."""
+
+    vector: float = 1.3
+    """Counting 512 rows of one candidate."""
+    candidate: float = 14.0
+    """All else that one candidate costs."""
+    squeeze: float = 2.5
+    """Packing one word of one bitmap."""
+    merge: float = 14.0
+    """Merging one row."""
+    table_row: float = 3.0
+    table_cell: float = 0.5
+    row_pair: float = 4.0
+    """Counting one pair of items in one row."""
+    correlation: float = 0.1
+    """Not a price: how much likelier an extension gets with each item added, as in real data."""
+
+    @classmethod
+    def of_this_cpu(cls) -> "Prices":
+        prices = cls() if has_fast_extract() else cls(squeeze=9.0)
+        if "avx512vpopcntdq" in target_cpu()[1]:
+            return prices
+        return prices._replace(vector=6.0, table_cell=0.9)
+
+
+@routine
+def expected_candidates(search: Record, node: Record, support: int) -> float:
+    """How many supports the subtree will count, were each extension as likely as their mean."""
+    count, mean = node.extensions, 0.0
+    for entry in range(count):
+        mean += u32(node.supports)[entry]
+    level = mean / count
+    ratio, sets, candidates = level / support, float(count), 0.0
+    for size in range(1, min(count, search.longest - node.fixed)):
+        sets *= (count - size) / (size + 1)
+        ratio += (1 - ratio) * search.correlation
+        level, before = level * ratio, level
+        candidates += sets
+        if level < search.min_count:
+            # The likelier sets of this level still pass the threshold, and have candidates.
+            passing = (before - search.min_count) / (before - level)
+            return candidates + passing**3 * sets * (count - size - 1) / (size + 2)
+        if candidates > 1e30:
+            break
+    return candidates
+
+
+@inline
+def choose_bitmaps(search: Record, node: Record, rows: int, candidates: float) -> int:
+    """What to make of the bitmaps that a node inherits, of which `rows` rows are its own."""
+    if tests_blockers(search):
+        candidates *= node.entries / node.extensions
+    vectors, packed = (node.words + 7) // 8, rows // 512 + 1
+    choice, cost = SHARE, candidates * (vectors * search.vector + search.candidate)
+    squeezed = candidates * (packed * search.vector + search.candidate)
+    packing = node.entries * min(node.words, rows) * search.squeeze
+    if squeezed + packing < cost and 8 * packed < 7 * vectors:
+        choice, cost = SQUEEZE, squeezed + packing
+    if node.extensions <= MAX_TABLE_ITEMS and not tests_blockers(search) and not search.entering:
+        table = rows * search.table_row + (1 << node.extensions) * search.table_cell + 200
+        walking = candidates * search.candidate if search.records else 0.0
+        # Tables for the children are half the size or less, but each must be filled anew.
+        too_large = (1 << node.extensions) > 8 * candidates + 16 * rows
+        if table + walking < cost and not too_large:
+            return TABULATE
+    # How far merging shrinks the rows is unknown, so it is tried only where it costs little.
+    telling = node.extensions if search.target == CLOSED else node.entries
+    is_cheap = rows * search.merge < candidates * (packed - 2) * search.vector / 4
+    if is_cheap and node.entries <= 64 and 5 * telling <= 4 * node.merged_at:
+        return MERGE
+    return choice
+
+
+def prefers_rows(prices: Any, items: float, rows: float, cells: float, min_count: int) -> bool:
+    """Whether to count pairs by scanning rows rather than by intersecting bitmaps."""
+    density = cells / (rows * items + 1)
+    # Each frequent pair is a bitmap to squeeze, where a scan of rows projects as it goes.
+    frequent = min(1.0, rows * density * density / min_count) ** 2 + 0.02
+    squeezing = frequent * min(rows / 64, rows * density) * prices.squeeze
+    by_bitmaps = items * items / 2 * (rows / 512 * prices.vector + 2 + squeezing)
+    return (cells * cells / (rows + 1) + 3 * cells + 30 * items) * prices.row_pair < by_bitmaps
+
+
+kernel_prefers_rows = inline(prefers_rows)

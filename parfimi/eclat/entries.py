@@ -1,0 +1,126 @@
+"""Sorting a child's frequent items into perfect extensions, extensions and blockers.
+
+Each function reads the `found` list, which ascends by the parent's entries, and leaves the child's
+entries there in the child's order.
+"""
+
+import numpy as np
+
+from parfimi.eclat.state import CLOSED, FREQUENT, GENERATORS, MAXIMAL, UNRANKED, Record
+from parfimi.native.bits import popcount
+from parfimi.native.jit import inline, routine
+from parfimi.native.pointers import i64, u32, u64
+from parfimi.native.vectors import below, load, splat, store
+
+
+@inline
+def support_of(found: np.uint64) -> int:
+    return np.int64(found >> np.uint64(32))
+
+
+@inline
+def entry_of(found: np.uint64) -> int:
+    return np.int64(np.uint32(found))
+
+
+@inline
+def tests_blockers(search: Record) -> bool:
+    return (search.target == CLOSED) | (search.target == MAXIMAL)
+
+
+@inline
+def classify(search: Record, node: Record, child: Record, pivot: int, count: int) -> bool:
+    """Returns False when a blocker is in all of the child's rows: then nothing below is closed."""
+    found, items, support = u64(search.found), u32(node.items), u32(node.supports)[pivot]
+    # A closed or maximal set holds all of its perfect extensions.
+    keeps_all = tests_blockers(search)
+    perfect = u32(
+        search.path + 4 * child.fixed if keeps_all else search.perfect + 4 * node.optional
+    )
+    perfects = entries = extensions = 0
+    for index in range(count):
+        key = found[index]
+        entry, is_perfect = entry_of(key), support_of(key) == support
+        if entry > pivot and is_perfect:
+            return False
+        perfect[perfects], found[entries] = items[entry], key
+        perfects += is_perfect
+        entries += not is_perfect
+        extensions += (entry < pivot) & (not is_perfect)
+    child.entries, child.extensions = entries, extensions
+    if keeps_all:
+        child.fixed += perfects
+    elif search.target == FREQUENT:
+        child.optional += perfects
+    # At the task's own node, a rank may hold too few rows to know the other extensions' supports.
+    elif search.target == GENERATORS and search.depth > search.top:
+        _drop_implying(search, node, child)
+    return True
+
+
+@inline
+def _drop_implying(search: Record, node: Record, child: Record) -> None:
+    """No generator holds both the pivot and an extension that implies it."""
+    found, kept = u64(search.found), 0
+    for index in range(child.entries):
+        found[kept] = key = found[index]
+        kept += support_of(key) < u32(node.supports)[entry_of(key)]
+    child.entries = child.extensions = kept
+
+
+@inline
+def order_by_support(search: Record, count: int) -> None:
+    """Rare extensions go last, where they head the largest classes, and so keep them small."""
+    found, keys = u64(search.found), u64(search.keys)
+    for index in range(0, count, 8):
+        store(keys, index, load(found, index, 8))
+    store(keys, count, splat(np.uint64(0), 8))
+    # Counting the larger keys has no branch to mispredict, and costs less than the pairs to come.
+    for index in range(count):
+        key, place = splat(keys[index], 8), 0
+        for other in range(0, count, 8):
+            place += popcount(below(key, load(keys, other, 8)))
+        found[place] = keys[index]
+
+
+@routine
+def classify_for_task(search: Record, node: Record, child: Record, pivot: int, count: int) -> None:
+    """On the way to a task, the task says which items are extensions, and in what order."""
+    found, keys, ranks = u64(search.found), u64(search.keys), u32(search.ranks)
+    places = np.int64(ranks[u32(node.items)[pivot]])
+    for place in range(places):
+        keys[place] = 0
+    blockers = 0
+    for index in range(count):
+        rank = ranks[u32(node.items)[entry_of(found[index])]]
+        if rank != UNRANKED:
+            keys[rank] = found[index]
+        elif tests_blockers(search):
+            keys[places + blockers] = found[index]
+            blockers += 1
+    # Only the next item of the prefix is visited, or, at the prefix's end, the leads.
+    first = search.first_lead if search.entering == 1 else places - 1
+    child.entries = child.next = 0
+    for place in range(places + blockers):
+        if keys[place]:
+            found[child.entries] = keys[place]
+            child.entries += 1
+            child.next += place < first
+    child.extensions = child.entries - blockers
+
+
+@inline
+def entry_bytes(entries: int) -> int:
+    return (16 * entries + 63) & -64
+
+
+@inline
+def fill_entries(search: Record, node: Record, child: Record, memory: int) -> None:
+    child.columns, child.items = memory, memory + 8 * child.entries
+    child.supports = memory + 12 * child.entries
+    found, items, columns = u64(search.found), u32(node.items), i64(node.columns)
+    new_items, new_columns, supports = u32(child.items), i64(child.columns), u32(child.supports)
+    for index in range(child.entries):
+        entry = entry_of(found[index])
+        new_items[index], new_columns[index] = items[entry], columns[entry]
+        supports[index] = support_of(found[index])

@@ -1,0 +1,93 @@
+"""Rows as 64-bit masks of entries: the form in which equal rows are found and merged."""
+
+import numpy as np
+
+from parfimi.eclat.bitmaps import column_stride, lay_out, point_at
+from parfimi.eclat.state import CLOSED, PLANES, Record
+from parfimi.native.bits import leading_zeros, trailing_zeros
+from parfimi.native.jit import inline, routine
+from parfimi.native.pointers import i64, u8, u32, u64
+from parfimi.native.vectors import at_least, convert, load, select, splat, store
+
+SLOT_BITS = 18
+"""The hash table stays in cache. It forgets on a collision, which only leaves two rows apart."""
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@inline
+def transpose_word(search: Record, node: Record, word: int) -> None:
+    """Write the masks of one word's 64 rows to `search.transposed`, eight entries at a time."""
+    columns, masks = i64(node.columns), u64(search.transposed)
+    staged = u8(search.transposed + 8 * 64)
+    for first in range(0, node.entries, 8):
+        octets = splat(np.uint8(0), 64)
+        for entry in range(min(first + 8, node.entries) - 1, first - 1, -1):
+            octets += octets
+            octets = select(u64(columns[entry])[word], octets + 1, octets)
+        store(staged, 0, octets)
+        for row in range(0, 64, 8):
+            wide = convert(load(staged, row, 8), np.uint64) << first
+            store(masks, row, wide | load(masks, row, 8) if first else wide)
+
+
+@routine
+def merge_rows(search: Record, node: Record, rows: int, memory: int) -> None:
+    """Give the node bitmaps of its own, in which equal rows are one row with their total weight."""
+    distinct = _find_distinct(search, node, rows)
+    masks, weights, plane_rows = u64(search.masks), u32(search.mask_weights), i64(search.plane_rows)
+    used = 0
+    for row in range(distinct):
+        used |= weights[row]
+    planes = 64 - leading_zeros(np.uint64(used))
+    by_plane, filled = u64(search.masks + 8 * distinct), 0
+    for plane in range(min(planes, PLANES)):
+        start = filled
+        for row in range(distinct):
+            by_plane[filled] = masks[row]
+            filled += weights[row] >> plane & 1
+        plane_rows[plane] = filled - start
+        filled = (filled + 63) & -64  # What lies in the gap is outside the cover.
+    bitmaps = lay_out(node, search.plane_rows, planes, memory)
+    for word in range(node.words):
+        _transpose_back(search, node, search.masks + 8 * (distinct + 64 * word), bitmaps + 8 * word)
+    point_at(node, bitmaps)
+    search.work += 14 * rows
+
+
+@inline
+def _find_distinct(search: Record, node: Record, rows: int) -> int:
+    # A closed set asks only whether a blocker is in all its rows, so rows that differ in nothing
+    # else are merged too, keeping the blockers that they share.
+    node.merged_at = node.extensions if search.target == CLOSED else node.entries
+    telling = ~np.uint64(0) >> np.uint64(64 - node.merged_at)
+    masks, weights, slots = u64(search.masks), u32(search.mask_weights), u32(search.slots)
+    drop = np.uint64(max(leading_zeros(np.uint64(2 * rows)), 64 - SLOT_BITS))
+    distinct = 0
+    for word in range(node.words):
+        held, weight = u64(node.cover)[word], u64(node.weights)[word]
+        if held:
+            transpose_word(search, node, word)
+        while held:
+            mask = u64(search.transposed)[trailing_zeros(held)]
+            held &= held - np.uint64(1)
+            slot = (mask & telling) * _GOLDEN >> drop
+            # The new row is written first, so a stale slot can fall back on it without a branch.
+            masks[distinct], weights[distinct] = mask, 0
+            row = min(np.int64(slots[slot]), distinct)
+            row += (distinct - row) * ((masks[row] ^ mask) & telling != 0)
+            masks[row] &= mask
+            weights[row] += weight
+            slots[slot] = row
+            distinct += row == distinct
+    return distinct
+
+
+@inline
+def _transpose_back(search: Record, node: Record, masks: int, out: int) -> None:
+    staged, stride = u8(search.transposed), column_stride(node.words)
+    for first in range(0, node.entries, 8):
+        for row in range(0, 64, 8):
+            store(staged, row, convert(load(u64(masks), row, 8) >> first, np.uint8))
+        octets = load(staged, 0, 64)
+        for entry in range(first, min(first + 8, node.entries)):
+            u64(out)[entry * stride] = at_least(octets & (1 << (entry - first)), 1)

@@ -1,0 +1,202 @@
+"""One thread's search: it owns the memory, starts tasks, and gives unstarted work away."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parfimi.eclat.costs import Prices
+from parfimi.eclat.masks import SLOT_BITS
+from parfimi.eclat.root import Root
+from parfimi.eclat.search import resume
+from parfimi.eclat.state import (
+    DONE,
+    MAX_TABLE_ITEMS,
+    NEEDS_MEMORY,
+    NODE,
+    PLANES,
+    SEARCH,
+    UNRANKED,
+)
+from parfimi.eclat.task import Task
+from parfimi.model.families import HEADER, UNLIMITED, Families
+from parfimi.model.query import TARGETS
+from parfimi.model.tally import Tally
+from parfimi.native.pointers import LINE, address
+
+RECORD_WORDS = 1 << 16
+"""A block of records stays in cache until it is written."""
+_FIRST_DEPTHS, _FIRST_ARENA = 24, 1 << 16
+
+
+class Goal(NamedTuple):
+    """What a search reports."""
+
+    target: str
+    min_count: int
+    names: np.ndarray
+    """The id to report for each code, and then the ids that every itemset is to include."""
+    width: int
+    """No row has more items."""
+    shortest: int = 1
+    longest: int = UNLIMITED
+    listing: bool = True
+    """Whether to write records, or only the tally."""
+
+
+class Miner:
+    def __init__(self, root: Root, goal: Goal, prices: Prices) -> None:
+        self.root, self.goal = root, goal
+        self._state = np.zeros(1, SEARCH)
+        self._search = search = self._state[0]
+        self._codes = int(root.node["entries"][0])
+        self._included = len(goal.names) - self._codes
+        self._nodes = np.zeros(goal.width + 2, NODE)
+        self._arrays: dict[str | int, np.ndarray] = {}
+        settings = {
+            "target": TARGETS.index(goal.target),
+            "depth": -1,
+            "records_limit": RECORD_WORDS,
+        }
+        for name in ("min_count", "shortest", "longest"):
+            settings[name] = getattr(goal, name)
+        for name, value in {**settings, **prices._asdict()}.items():
+            search[name] = value
+        self._allocate()
+        self._share = 0.0
+
+    def sample(self, cutoff: float, seed: int) -> None:
+        """Enter subtrees smaller than `cutoff` at random; `weights` then undoes the bias."""
+        self._search["cutoff"], self._search["random"] = cutoff, seed
+        self._attach("record_weights", np.empty(RECORD_WORDS // HEADER + 4))
+
+    def start(self, task: Task) -> None:
+        search, root, ranks = self._search, self._nodes[0], self._arrays["ranks"]
+        self._nodes[:1] = self.root.node
+        root["fixed"] = self._included
+        search["depth"], self._share = 0, task.share
+        search["entering"] = search["top"] = len(task.prefix)
+        if task.prefix:
+            order = np.concatenate([task.items, task.prefix[::-1]]).astype(np.int64)
+            ranks[:] = UNRANKED
+            ranks[order] = np.arange(len(order))
+            search["first_lead"] = task.first
+            root["next"], root["end"] = task.prefix[0], task.prefix[0] + 1
+        else:
+            root["next"], root["end"] = task.first, len(task.items)
+
+    def advance(self, budget: int) -> bool:
+        """Search for about `budget` cycles, or until a block of records is full. True when done."""
+        search = self._search
+        for field in ("recorded", "record_count", "kept_fixed", "kept_optional"):
+            search[field] = 0
+        while True:
+            status = resume(self._state, self._nodes, budget)
+            if status == NEEDS_MEMORY:
+                self._grow(int(search["depth"]) + 1, 2 * int(search["wanted"]))
+            elif status == DONE or not search["entering"]:  # Only an entered task can be split.
+                return status == DONE
+
+    @property
+    def families(self) -> Families:
+        """What the last `advance` found, until the next."""
+        records = self._arrays["records"][: self._search["recorded"]]
+        return Families(records, self.goal.shortest, self.goal.longest)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self._arrays["record_weights"][: self._search["record_count"]]
+
+    @property
+    def work(self) -> int:
+        return int(self._search["work"])
+
+    def tally(self) -> Tally:
+        return Tally.from_matrix(self._arrays["tally"])
+
+    def raise_threshold(self, min_count: int) -> None:
+        self._search["min_count"] = min_count
+
+    def remaining(self) -> list[Task]:
+        """The work left, largest first, without giving it up."""
+        spans = [(depth, *self._span(depth)) for depth in self._open_depths()]
+        return [self._task(*span, self._share / len(spans)) for span in spans]
+
+    def split(self) -> Task | None:
+        """Give up about half of the unstarted classes nearest the root."""
+        depths = self._open_depths()
+        if not depths:
+            return None
+        first, end = self._span(depths[0])
+        if end - first == 1 and len(depths) == 1:
+            return None
+        # Later classes have more extensions, so fewer of them make half of the work.
+        middle = min(first + 2 * (end - first) // 3, end - 1)
+        self._nodes[depths[0]]["end"] = middle
+        self._share /= 2
+        return self._task(depths[0], middle, end, self._share)
+
+    def _open_depths(self) -> list[int]:
+        nodes = self._nodes[: self._search["depth"] + 1]
+        return np.flatnonzero(nodes["next"] < nodes["end"]).tolist()
+
+    def _span(self, depth: int) -> tuple[int, int]:
+        return int(self._nodes[depth]["next"]), int(self._nodes[depth]["end"])
+
+    def _task(self, depth: int, first: int, end: int, share: float) -> Task:
+        if depth == 0:
+            return Task.of_root(first, end, share)
+        node, arena = self._nodes[depth], self._arrays[depth]
+        items = arena[node["items"] - address(arena) :][: 4 * end].view(np.uint32)
+        perfect = self._arrays["perfect"][: node["optional"]]  # The taker will find them again.
+        prefix = tuple(self._arrays["path"][self._included : node["fixed"]].tolist())
+        return Task(prefix, np.concatenate([perfect, items]), len(perfect) + first, share)
+
+    def _allocate(self) -> None:
+        """Scratch space is sized for the worst case; pages that are never touched cost nothing."""
+        goal, rows = self.goal, self.root.rows + 64 * (PLANES + 2)
+        entries, length = self._codes + 64, goal.width + self._included + 2
+        for name, size in {
+            "ranks": 4 * entries,
+            "path": 4 * length,
+            "perfect": 4 * length,
+            "found": 8 * entries,
+            "keys": 16 * entries,
+            "gathered": 4 * self.root.cells + 2 * LINE,
+            "gathered_ends": 8 * PLANES,
+            "plane_rows": 8 * PLANES,
+            "transposed": 2048,
+            "spare_cover": rows // 8 + LINE,
+            "masks": 16 * rows,
+            "mask_weights": 4 * rows,
+            "slots": 4 << SLOT_BITS,
+            "table": 4 << min(MAX_TABLE_ITEMS, max(self._codes, 6)),
+        }.items():
+            self._attach(name, _aligned_bytes(size).view(np.uint32))
+        self._attach("counts", np.zeros(entries, np.uint32))
+        self._attach("dirty", np.zeros(entries // 32 + LINE, np.uint8))
+        self._attach("names", goal.names.astype(np.uint32))
+        self._arrays["path"][: self._included] = np.arange(self._codes, len(goal.names))
+        if goal.listing:
+            self._attach("records", np.empty(RECORD_WORDS + 2 * (HEADER + length), np.uint32))
+        self._attach("tally", np.zeros((0, length if goal.target == "frequent" else 1), np.int64))
+        self._search["tally_stride"] = self._arrays["tally"].shape[1]
+        for depth in range(1, min(_FIRST_DEPTHS, len(self._nodes))):
+            self._grow(depth, _FIRST_ARENA)
+
+    def _grow(self, depth: int, size: int) -> None:
+        self._arrays[depth] = arena = _aligned_bytes(size + LINE)
+        self._nodes[depth]["memory"], self._nodes[depth]["capacity"] = address(arena), size
+        tally = self._arrays["tally"]
+        deepest = depth if self.goal.target in ("frequent", "generators") else self.goal.width
+        lengths = self._included + deepest + MAX_TABLE_ITEMS + 2
+        if lengths > len(tally):
+            self._attach("tally", np.zeros((2 * lengths, tally.shape[1]), np.int64))
+            self._arrays["tally"][: len(tally)] = tally
+
+    def _attach(self, name: str, array: np.ndarray) -> None:
+        self._arrays[name], self._search[name] = array, address(array)
+
+
+def _aligned_bytes(size: int) -> np.ndarray:
+    raw = np.empty(size + 2 * LINE, np.uint8)
+    return raw[-address(raw) % LINE :][: size + -size % LINE]

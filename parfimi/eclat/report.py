@@ -1,0 +1,44 @@
+"""The one reporter behind every target and representation."""
+
+from parfimi.eclat.state import Record
+from parfimi.model.families import (
+    COUNT,
+    HEADER,
+    KEPT_FIXED,
+    KEPT_OPTIONAL,
+    NEW_FIXED,
+    NEW_OPTIONAL,
+)
+from parfimi.native.jit import inline
+from parfimi.native.pointers import f64, i64, u32
+
+
+@inline
+def report(search: Record, node: Record, support: int, weight: float) -> None:
+    """Tally the node's family and, unless only counting, record how it differs from the last."""
+    fixed, optional = node.fixed, node.optional
+    if fixed + optional < search.shortest or fixed > search.longest:
+        return
+    i64(search.tally)[fixed * search.tally_stride + optional] += 1
+    if not search.records:
+        return
+    record, names = u32(search.records + 4 * search.recorded), u32(search.names)
+    kept_fixed, kept_optional, size = search.kept_fixed, search.kept_optional, HEADER
+    record[COUNT] = support
+    record[KEPT_FIXED], record[NEW_FIXED] = kept_fixed, fixed - kept_fixed
+    record[KEPT_OPTIONAL], record[NEW_OPTIONAL] = kept_optional, optional - kept_optional
+    size = _copy_names(names, u32(search.path), (kept_fixed, fixed), record, size)
+    size = _copy_names(names, u32(search.perfect), (kept_optional, optional), record, size)
+    search.recorded += size
+    search.kept_fixed, search.kept_optional = fixed, optional
+    if search.record_weights:
+        f64(search.record_weights)[search.record_count] = weight
+        search.record_count += 1
+
+
+@inline
+def _copy_names(names: Record, codes: Record, span: tuple[int, int], out: Record, at: int) -> int:
+    for index in range(span[0], span[1]):
+        out[at] = names[codes[index]]
+        at += 1
+    return at

@@ -1,0 +1,163 @@
+"""The depth-first search, with an explicit stack so that it can return after a work budget."""
+
+import numpy as np
+
+from parfimi.eclat import costs
+from parfimi.eclat.bitmaps import count_in_bitmaps, intersect, weigh
+from parfimi.eclat.entries import classify, classify_for_task, entry_bytes, tests_blockers
+from parfimi.eclat.projection import cover_bytes, has_room, inherit, project_rows, rebuild
+from parfimi.eclat.report import report
+from parfimi.eclat.rows import count_in_rows
+from parfimi.eclat.state import BITMAPS, DONE, MAXIMAL, NEEDS_MEMORY, PAUSED, ROWS, TABLE, Record
+from parfimi.eclat.table import count_in_table, tally_table
+from parfimi.native.jit import inline, kernel, routine
+from parfimi.native.pointers import i64, u32
+
+
+@kernel
+def resume(state: np.ndarray, nodes: np.ndarray, budget: int) -> int:
+    """Search until done, out of budget, out of room for records, or short of memory."""
+    search = state[0]
+    limit = search.work + budget
+    while search.depth >= 0:
+        node, child = nodes[np.uint64(search.depth)], nodes[np.uint64(search.depth + 1)]
+        if node.next >= node.end:
+            search.depth -= 1
+        elif not _visit(search, node, child):
+            return NEEDS_MEMORY
+        else:
+            node.next += 1
+            search.depth += child.next < child.end
+            search.entering -= search.entering > 0
+            if search.work >= limit or search.recorded > search.records_limit:
+                return PAUSED
+    return DONE
+
+
+@inline
+def _visit(search: Record, node: Record, child: Record) -> bool:
+    """Report the node's next child and make it ready to descend into, unless memory is short."""
+    pivot = node.next
+    support = np.int64(u32(node.supports)[pivot])
+    child.next = child.end = 0
+    if support < search.min_count:  # The threshold of a top-k search has risen.
+        return True
+    end = node.entries if tests_blockers(search) or search.entering else pivot
+    if not has_room(search, child, cover_bytes(node) + entry_bytes(end)):
+        return False
+    _extend_path(search, node, child, pivot)
+    if child.fixed >= search.longest and not tests_blockers(search):
+        end = 0
+    cover, count = _count(search, node, child, (pivot, end))
+    if search.entering:
+        classify_for_task(search, node, child, pivot, count)
+    elif not classify(search, node, child, pivot, count):
+        return True
+    if _has_subtree(search, child) and not _project(search, node, child, (cover, support)):
+        return False
+    if not search.entering and (search.target != MAXIMAL or child.entries == 0):
+        report(search, child, support, node.weight)
+    return True
+
+
+@inline
+def _extend_path(search: Record, node: Record, child: Record, pivot: int) -> None:
+    u32(search.path)[node.fixed] = u32(node.items)[pivot]
+    child.fixed, child.optional, child.weight = node.fixed + 1, node.optional, node.weight
+    search.kept_fixed = min(search.kept_fixed, node.fixed)
+    search.kept_optional = min(search.kept_optional, node.optional)
+
+
+@inline
+def _count(search: Record, node: Record, child: Record, which: tuple[int, int]) -> tuple[int, int]:
+    """Count the entries below `end` with the pivot: its cover, and how many were found frequent."""
+    pivot, end = which
+    column = i64(node.columns)[pivot]
+    search.work += 60
+    if end == 0:
+        return 0, 0
+    if node.kind == BITMAPS:
+        intersect(child.memory, node.cover, column, node.words)
+        search.work += end * (4 + node.words // 6)
+        found = count_in_bitmaps(search, node, child.memory, (0, pivot), 0)
+        if end > pivot:
+            found = count_in_bitmaps(search, node, child.memory, (pivot + 1, end), found)
+        return child.memory, found
+    if node.kind == TABLE:
+        return node.cover | column, count_in_table(search, node, node.cover | column, end)
+    return 0, count_in_rows(search, node, pivot, end)
+
+
+@inline
+def _has_subtree(search: Record, child: Record) -> bool:
+    reach = child.fixed + child.optional + child.extensions
+    return (
+        child.next < child.extensions and child.fixed < search.longest and reach >= search.shortest
+    )
+
+
+@inline
+def _project(search: Record, node: Record, child: Record, held: tuple[int, int]) -> bool:
+    cover, support = held
+    if node.kind != ROWS:
+        inherit(search, node, child, cover)
+    elif not project_rows(search, node, child):
+        return False
+    is_large = child.extensions > costs.FEW_EXTENSIONS
+    if (is_large or search.cutoff > 0 or search.target == MAXIMAL) and search.entering <= 1:
+        return _plan_subtree(search, node, child, support)
+    child.end = child.extensions
+    return True
+
+
+@routine
+def _plan_subtree(search: Record, node: Record, child: Record, support: int) -> bool:
+    """Skip the subtree, settle it at once, or improve its data."""
+    candidates = costs.expected_candidates(search, child, support)
+    if search.cutoff > 0 and not search.entering and not _survives(search, child, candidates):
+        return True
+    may_settle = not search.entering
+    if child.kind == BITMAPS:
+        if search.target == MAXIMAL and may_settle and _look_ahead(search, child):
+            return True
+        is_large = child.extensions > costs.FEW_EXTENSIONS
+        if is_large and not rebuild(search, node, child, candidates):
+            return False
+        if child.kind == TABLE and not search.records:
+            tally_table(search, child)
+            return True
+    child.end = child.extensions
+    return True
+
+
+@inline
+def _survives(search: Record, child: Record, candidates: float) -> bool:
+    """Russian roulette: enter a small subtree only by chance, and weigh it by the inverse."""
+    size = (child.extensions + candidates) * 2.0 ** (min(child.optional, 200) / 2)
+    chance = child.weight * size / search.cutoff
+    if chance >= 1:
+        return True
+    search.random = search.random * 6364136223846793005 + 1442695040888963407
+    child.weight /= chance
+    return (search.random >> 11 & (1 << 53) - 1) < chance * 2.0**53
+
+
+@inline
+def _look_ahead(search: Record, node: Record) -> bool:
+    """If all extensions together are frequent, no smaller set below is maximal."""
+    if node.extensions < 2:
+        return False
+    cover, rows = search.spare_cover, node.cover
+    for entry in range(node.extensions - 1, -1, -1):
+        intersect(cover, rows, i64(node.columns)[entry], node.words)
+        rows = cover
+        if entry % 4 == 0:
+            support = weigh(node, cover)
+            if support < search.min_count:
+                return False
+    if count_in_bitmaps(search, node, cover, (node.extensions, node.entries), 0) == 0:
+        for entry in range(node.extensions):
+            u32(search.path)[node.fixed + entry] = u32(node.items)[entry]
+        node.fixed += node.extensions
+        report(search, node, support, node.weight)
+    return True
