@@ -1,6 +1,6 @@
 """Sets of item ids, stored end to end."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +45,9 @@ class Ragged:
         offsets = self.offsets[start : stop + 1]
         return Ragged(self.items[offsets[0] : offsets[-1]], offsets - offsets[0])
 
+    def pieces(self, size: int) -> Iterator["Ragged"]:
+        return (self.between(start, start + size) for start in range(0, len(self), size))
+
     def take(self, positions: np.ndarray) -> "Ragged":
         starts = self.offsets[:-1][positions]
         lengths = self.offsets[1:][positions] - starts
@@ -52,6 +55,13 @@ class Ragged:
         places = np.repeat(starts - offsets[:-1], lengths)
         places += np.arange(len(places))
         return Ragged(self.items[places], offsets)
+
+    def take_run(self, positions: np.ndarray) -> "Ragged":
+        """Like `take` for one or more ascending positions, but free if they have no gaps."""
+        first, last = positions[0], positions[-1]
+        return (
+            self.between(first, last + 1) if last - first < len(positions) else self.take(positions)
+        )
 
     def tally(self, flags: np.ndarray) -> np.ndarray:
         """How many items of each set are flagged; `flags` is indexed by id."""

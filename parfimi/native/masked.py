@@ -1,0 +1,26 @@
+"""A vector load that stops where its data ends, for arrays that have no padding."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from parfimi.native.vectors import Vector, _lane_flags, call_llvm
+
+LANES = 16
+_VECTOR = Vector(types.uint32, LANES)
+
+
+@intrinsic
+def load_lanes(typing: Any, memory: Any, index: Any, bits: Any) -> Any:
+    """The uint32 lanes at `memory[index]` whose bit is set; the others are 0, and are not read."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(memory)(context, builder, args[0]).data
+        place = builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.ir.as_pointer())
+        flags, zeros = _lane_flags(builder, args[2], _VECTOR), ir.Constant(_VECTOR.ir, None)
+        name = f"llvm.masked.load.v{LANES}i32.p0"
+        return call_llvm(builder, name, _VECTOR.ir, place, ir.IntType(32)(1), flags, zeros)
+
+    return _VECTOR(memory, types.int64, types.uint64), emit

@@ -1,0 +1,190 @@
+"""The step of ap-genrules (Agrawal and Srikant): move one more item to a rule's consequent.
+
+Items move in ascending order, so each rule is reached once. An itemset is a rule with an empty
+consequent. Every move lowers the confidence or keeps it, so what falls short is not continued.
+"""
+
+from collections.abc import Generator
+from fractions import Fraction
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from parfimi.model.database import MAX_TRANSACTIONS
+from parfimi.model.ragged import Ragged
+from parfimi.native.jit import inline, kernel
+from parfimi.native.masked import LANES, load_lanes
+from parfimi.native.vectors import select, store
+from parfimi.rules.table import (
+    AHEAD,
+    Buckets,
+    SupportTable,
+    fetch_bucket,
+    first_lanes,
+    item_key,
+    probe,
+    set_hash,
+)
+
+BLOCK = 1 << 14
+"""Moves tried at a time: their arrays stay in the second-level cache."""
+MAY_STAY, MAY_MOVE = 1, 2
+"""The bits of an item's role."""
+
+Result = TypeVar("Result")
+Asking = Generator[Ragged | None, np.ndarray, Result]
+"""A computation that yields sets whose counts it lacks and is sent them; None is a mere pause."""
+
+
+class Limits(NamedTuple):
+    roles: np.ndarray
+    """By id."""
+    numerator: np.uint64
+    denominator: np.uint64
+    """Of the least confidence. Both fit 32 bits, so their products with counts are exact."""
+
+    @classmethod
+    def of(cls, roles: np.ndarray, confidence: Fraction) -> "Limits":
+        least = _round_up(confidence, MAX_TRANSACTIONS)
+        return cls(roles, np.uint64(least.numerator), np.uint64(least.denominator))
+
+
+class Stems(NamedTuple):
+    """The rules that items are moved in: their antecedents, and the counts of both sides."""
+
+    items: np.ndarray
+    offsets: np.ndarray
+    counts: np.ndarray
+    cursors: np.ndarray
+    """The first place in each antecedent whose item may still move."""
+
+    @classmethod
+    def of_itemsets(cls, sets: Ragged, counts: np.ndarray) -> "Stems":
+        return cls(sets.items, sets.offsets, counts, np.zeros(len(counts), np.uint32))
+
+
+class Moves(NamedTuple):
+    """Each is the antecedent of a stem without the item `moved`, which stood at `places`."""
+
+    items: np.ndarray
+    offsets: np.ndarray
+    antecedent_counts: np.ndarray
+    stems: np.ndarray
+    places: np.ndarray
+    moved: np.ndarray
+
+    @property
+    def antecedents(self) -> Ragged:
+        return Ragged(self.items, self.offsets)
+
+    def take(self, positions: np.ndarray) -> "Moves":
+        sets = self.antecedents.take(positions)
+        return Moves(sets.items, sets.offsets, *(column[positions] for column in self[2:]))
+
+
+def confident_moves(
+    stems: Stems, start: int, table: SupportTable, limits: Limits
+) -> Asking[tuple[Moves, int]]:
+    """A block of the moves that keep the confidence, from stem `start` on, and the next stem."""
+    moves, stop = _try_moves(stems, start, table, limits)
+    if not moves.antecedent_counts.all():
+        yield from complete(moves.antecedent_counts, moves.antecedents)
+        kept = confident(stems.counts[moves.stems], moves.antecedent_counts, limits)
+        moves = moves if kept.all() else moves.take(np.flatnonzero(kept))
+    return moves, stop
+
+
+def complete(counts: np.ndarray, sets: Ragged) -> Asking[np.ndarray]:
+    """Ask for the counts that are 0, and fill them in."""
+    if not counts.all():
+        unknown = np.flatnonzero(counts == 0)
+        counts[unknown] = yield (sets if len(unknown) == len(sets) else sets.take(unknown))
+    return counts
+
+
+def confident(count: np.ndarray, antecedent_count: np.ndarray, limits: Limits) -> np.ndarray:
+    return count * limits.denominator >= antecedent_count * limits.numerator
+
+
+_confident = inline(confident)
+
+
+def _round_up(value: Fraction, largest: int) -> Fraction:
+    """The least fraction of a denominator up to `largest` that is not below `value`."""
+    near = value.limit_denominator(largest)
+    if near >= value:
+        return near
+    # Its successor c/d in the Farey sequence has the largest d with c * b - a * d == 1.
+    a, b = near.numerator, near.denominator
+    d = largest - (largest + pow(a, -1, b)) % b
+    return Fraction((1 + a * d) // b, d)
+
+
+def _try_moves(stems: Stems, start: int, table: SupportTable, limits: Limits) -> tuple[Moves, int]:
+    """Moves whose antecedent is not in the table are kept, with a count of 0."""
+    longest = int(np.diff(stems.offsets[start : start + BLOCK + 1]).max())
+    room = min(max(BLOCK * LANES // max(longest, LANES), longest), len(stems.items))
+    items, offsets = np.empty(room * longest + LANES, np.uint32), np.empty(room + 1, np.int64)
+    moves = Moves(items, offsets, *np.empty((4, room), np.uint32))
+    stop, kept = _move(stems, start, table.buckets, limits, np.empty(room, np.uint64), moves)
+    columns = (column[:kept].copy() for column in moves[2:])
+    return Moves(items[: offsets[kept]].copy(), offsets[: kept + 1].copy(), *columns), stop
+
+
+@kernel
+def _move(
+    stems: Stems, start: int, table: Buckets, limits: Limits, hashes: np.ndarray, moves: Moves
+) -> tuple[int, int]:
+    stop, tried = _list_moves(stems, start, limits.roles, hashes, moves)
+    kept, used = np.uint64(0), 0
+    moves.offsets[0] = 0
+    for at in range(tried):
+        fetch_bucket(table, hashes[np.uint64(min(at + AHEAD, tried - 1))])
+        stem, place = moves.stems[at], moves.places[at]
+        first = stems.offsets[stem]
+        length = stems.offsets[np.uint64(stem + 1)] - first - 1
+        _copy_without(stems.items, first, length, place, moves.items, used)
+        position = probe(table, hashes[at], moves.items, used, length)
+        count = table.counts[np.uint64(position)] if position >= 0 else np.uint32(0)
+        # Written in any case and kept by advancing, since this branch would be unpredictable.
+        moves.antecedent_counts[kept], moves.stems[kept], moves.places[kept] = count, stem, place
+        moves.moved[kept] = stems.items[np.uint64(first + place)]
+        passed = _confident(stems.counts[stem], count, limits)
+        kept, used = kept + np.uint64(passed), used + length * passed
+        moves.offsets[kept] = used
+    return stop, np.int64(kept)
+
+
+@inline
+def _list_moves(
+    stems: Stems, start: int, roles: np.ndarray, hashes: np.ndarray, moves: Moves
+) -> tuple[int, int]:
+    """List the moves of as many stems as fit, with the hashes of their antecedents."""
+    tried, stop = 0, min(start + BLOCK, len(stems.counts))
+    for stem in range(start, stop):
+        first, end = stems.offsets[stem], stems.offsets[stem + 1]
+        if tried + end - first > len(hashes):
+            return stem, tried
+        if end - first < 2:
+            continue
+        whole = set_hash(stems.items, first, end)
+        for place in range(np.int64(stems.cursors[stem]), end - first):
+            item, at = stems.items[np.uint64(first + place)], np.uint64(tried)
+            hashes[at], moves.stems[at], moves.places[at] = whole - item_key(item), stem, place
+            tried += (roles[item] & MAY_MOVE) != 0
+            if not roles[item] & MAY_STAY:  # Moving a later item would leave this one for good.
+                break
+    return stop, tried
+
+
+@inline
+def _copy_without(
+    source: np.ndarray, first: int, length: int, place: int, target: np.ndarray, used: int
+) -> None:
+    done = 0
+    while done < length:
+        lanes = first_lanes(length - done)
+        before = load_lanes(source, first + done, lanes)
+        after = load_lanes(source, first + done + 1, lanes)
+        store(target, used + done, select(first_lanes(place - done), before, after))
+        done += LANES
