@@ -41,7 +41,7 @@ class Recommender:
     def recommend(
         self, database: Database, threads: Threads, top: int | None = None
     ) -> Recommendations:
-        """For each transaction of this rank, the distinct items that it lacks and a rule suggests."""
+        """For each transaction of this rank, the items that it lacks and a rule suggests."""
         check_whole(top, "--top")
         advisor = self._advisor
         codes = np.append(advisor.codes, np.uint32(len(advisor.codes)))  # Id -1 finds the last.

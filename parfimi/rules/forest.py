@@ -49,7 +49,7 @@ def plant(
 def contained(
     forest: Forest, root: int, items: np.ndarray, held: np.ndarray, floor: float, found: np.ndarray
 ) -> int:
-    """List the nodes from `root` down whose paths use only `items` and whose ceilings reach `floor`.
+    """List the nodes from `root` down whose paths use only `items` and ceilings reach `floor`.
 
     `items` has no repeats, and `held` flags them. `found` has room for one more than the nodes.
     """

@@ -160,7 +160,7 @@ def _list_moves(
     stems: Stems, start: int, roles: np.ndarray, hashes: np.ndarray, moves: Moves
 ) -> tuple[int, int]:
     """List the moves of as many stems as fit, with the hashes of their antecedents."""
-    tried, stop = 0, min(start + BLOCK, len(stems.counts))
+    tried, stop = 0, min(start + len(hashes), len(stems.counts))
     for stem in range(start, stop):
         first, end = stems.offsets[stem], stems.offsets[stem + 1]
         if tried + end - first > len(hashes):

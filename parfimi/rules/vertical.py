@@ -34,7 +34,7 @@ class Vertical(NamedTuple):
 def transpose(
     blocks: Callable[[], Iterable[Ragged]], codes: np.ndarray, items: int, spare_bytes: int
 ) -> Vertical:
-    """Index the rows of `blocks()`. Id i is item `codes[i]`, of `items`, or is dropped if that is -1."""
+    """Index the rows of `blocks()`. Id i is item `codes[i]` of `items`, or is dropped for -1."""
     by_id, rows = np.zeros(len(codes), np.int64), 0
     for block in blocks():
         by_id += np.bincount(block.items, minlength=len(codes))
