@@ -1,0 +1,94 @@
+"""Results for standard output, a pipe or a device, which only rank 0 writes to."""
+
+import select
+import threading
+from contextlib import suppress
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from parfimi.cluster.team import Team
+from parfimi.job.output_files import COPY_BYTES, Span
+from parfimi.job.output_place import NULL, Place, open_stream
+from parfimi.writers.formats import Encoder
+
+QUEUED_BYTES = 1 << 25
+"""Over all ranks, since rank 0 receives every queue at once."""
+
+
+class Stream:
+    """Every rank writes to the null device itself. For the rest, other ranks queue their pieces."""
+
+    def __init__(self, place: Place, team: Team) -> None:
+        self._team = Team() if place.kind == NULL else team
+        self.relayed = self._team.size > 1
+        self._file: BinaryIO | None = None if self._team.rank else open_stream(place, buffering=0)
+        self._changed = threading.Condition()
+        self._queue: list[np.ndarray] = []
+        self._room = QUEUED_BYTES // self._team.size
+        self._cancelled = False
+        self._index: list[np.ndarray] = []
+        self._length = 0
+
+    @property
+    def pending(self) -> int:
+        return len(self._queue)
+
+    def open(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._write(encoder.header)
+
+    def append(self, piece: Any) -> None:
+        with self._changed:
+            if self._file:
+                self._index += self._encoder.index(piece, self._length)
+                self._write(piece)
+                return
+            if threading.current_thread() is not threading.main_thread():  # That one relays.
+                self._changed.wait_for(self._has_room)
+            self._queue.append(np.frombuffer(piece, np.uint8).copy())
+
+    def _has_room(self) -> bool:
+        return self._cancelled or sum(map(len, self._queue)) < self._room
+
+    def relay(self) -> None:
+        if not self.relayed:
+            return
+        queue = []
+        if not self._file:
+            with self._changed:
+                queue, self._queue = self._queue, []
+                self._changed.notify_all()
+        for pieces in self._team.gather(queue):
+            for piece in pieces:
+                self.append(piece)
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        if not self._file:
+            with self._changed:
+                self._changed.notify_all()
+
+    def publish(self, saved: list[Span]) -> None:
+        self.relay()
+        for spans in self._team.gather(saved):
+            for span in spans:
+                view = span.view()
+                self._index += self._encoder.index(view, self._length)
+                for start in range(0, len(view), COPY_BYTES):
+                    self._write(view[start : start + COPY_BYTES])
+        self._write(self._encoder.footer(self._index))
+
+    def close(self) -> None:
+        if self._file:
+            with suppress(OSError):
+                self._file.close()
+
+    def _write(self, data: Any) -> None:
+        rest = memoryview(data)
+        self._length += len(rest)
+        while rest and self._file and not self._cancelled:
+            done = self._file.write(rest)
+            if done is None:  # Whoever started us left the pipe non-blocking.
+                select.select([], [self._file], [], 1)
+            rest = rest[done or 0 :]
