@@ -72,14 +72,14 @@ def random_case(rng):
 
     target = rng.choice(["frequent", "frequent", "closed", "maximal", "generators"])
     ranked = target in ("frequent", "closed") and rng.random() < 0.2
-    what = {"top_k": rng.randint(1, 60)} if ranked else {"min_count": rng.randint(1, 6)}
+    what = {"top_k": rng.randint(1, 60)} if ranked else {"min_count": rng.choice([1, 1, 2, 3, 6])}
     what |= sometimes(
         0.2, min_length=rng.randint(1, 3), max_length=rng.randint(3, 5), include=some(1)
     )
     what |= sometimes(0.2, exclude=tuple(set(some(2)) - set(what.get("include", ()))))
-    which = {"min_confidence": rng.choice([0, 0.25, 0.5, 0.6, 0.75, 0.8, 0.9, 1])}
+    which = {"min_confidence": rng.choice([0, 0.1, 0.25, 0.25, 0.5, 0.6, 0.75, 0.8, 0.9, 1])}
     which |= sometimes(
-        0.25,
+        0.2,
         min_lift=rng.choice([0.9, 1, 1.1, 1.25, 2]),
         max_consequent=rng.randint(1, 3),
         lhs=some(7),

@@ -26,13 +26,6 @@ def random_sets(rng, count, items=60, longest=40):
     return [tuple(sorted(rng.sample(range(items), length))) for length in lengths]
 
 
-def test_ranks_order_by_length_then_ids():
-    sets = random_sets(random.Random(0), 2000, longest=25)
-    sets += [(*itemset[:-1], 999) for itemset in sets]
-    places = {s: at for at, s in enumerate(sorted(set(sets), key=lambda s: (len(s), s)))}
-    assert ragged(sets).ranks().tolist() == [places[itemset] for itemset in sets]
-
-
 def test_the_table_finds_exactly_its_sets():
     rng = random.Random(1)
     counts = {itemset: rng.randint(1, 99) for itemset in random_sets(rng, 100_000, 200, 20)}

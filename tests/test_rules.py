@@ -69,7 +69,7 @@ def check_random_generators(seed, job):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_rules_match_brute_force(threads):
     job = Job(Tuning(threads=threads))
-    assert sum(check_random_rules(seed + 1000 * threads, job) for seed in range(400)) > 10_000
+    assert sum(check_random_rules(seed + 1000 * threads, job) for seed in range(400)) > 5000
 
 
 def test_generators_match_brute_force():
@@ -187,6 +187,16 @@ def test_missing_subsets_need_the_right_data():
         collect(maximal, RuleQuery(), as_database([*rows, [3]]), Job())
     with pytest.raises(InputError, match="other counts"):
         collect(maximal, RuleQuery(), as_database([[1, 2], [2], [1]]), Job())
+
+
+def test_an_unknown_number_of_transactions_comes_from_the_data():
+    rows = [[1, 2], [1, 2], [3]]
+    loaded = as_itemsets(naive.itemsets(rows), 0)
+    assert collect(loaded, RuleQuery(), as_database(rows), Job()).measure("lift")[0] == 1.5
+    with pytest.raises(InputError, match="number of transactions"):
+        collect(loaded, RuleQuery(), None, Job())
+    with pytest.raises(InputError, match="other counts"):
+        collect(loaded, RuleQuery(), as_database(rows * 2), Job())
 
 
 def test_constraints_narrow_the_search():

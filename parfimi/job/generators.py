@@ -1,6 +1,5 @@
 """Generators: the itemsets whose count is below that of each of their subsets."""
 
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from parfimi.job.context import Job
 from parfimi.job.supports import Supports
 from parfimi.model.itemsets import Itemsets
-from parfimi.model.ragged import Ragged
 from parfimi.rules.genrules import runs
 from parfimi.rules.moves import MAY_MOVE, MAY_STAY, Asking, Limits, Stems, confident_moves
 
@@ -19,7 +17,7 @@ def keep_generators(candidates: Itemsets, job: Job) -> Itemsets:
     Collective. A set is none if one item follows from the rest with full confidence. A rest that
     is no candidate counts 0 and so has that effect too, rightly: it is no generator itself.
     """
-    sets, counts = Ragged(candidates.items, candidates.offsets), candidates.counts
+    sets, counts = candidates.sets, candidates.counts
     supports = Supports(sets, counts, job)
     roles = np.full(len(candidates.catalog.vocabulary), MAY_STAY | MAY_MOVE, np.uint8)
     limits = Limits.of(roles, Fraction(1))
@@ -33,6 +31,4 @@ def keep_generators(candidates: Itemsets, job: Job) -> Itemsets:
 
     for _ in supports.rounds(map(walk, runs(sets, np.flatnonzero(is_generator), 1))):
         pass
-    positions = np.flatnonzero(is_generator)
-    kept = sets.take(positions)
-    return replace(candidates, items=kept.items, offsets=kept.offsets, counts=counts[positions])
+    return candidates.take(np.flatnonzero(is_generator))

@@ -28,15 +28,19 @@ class Recounter:
     def __call__(self, sets: Ragged) -> np.ndarray:
         if not any(self._job.team.allgather(len(sets))):
             return np.empty(0, np.uint32)
-        if self._count is None and self._database is not None:
-            self._index_transactions(self._database)
-            self._check_transactions(self._database)
-        elif self._count is None and _determines_subsets(self._itemsets.query):
-            self._index_closed_sets()
+        if self._count is None:
+            self.index()
         counts = self._count_everywhere(sets) if self._count else np.zeros(len(sets), np.uint32)
         if not counts.all():
             self._refuse(sets.take(np.flatnonzero(counts == 0)[:1]))
         return counts
+
+    def index(self) -> None:
+        if self._database is not None:
+            self._index_transactions(self._database)
+            self._check_transactions(self._database)
+        elif _determines_subsets(self._itemsets.query):
+            self._index_closed_sets()
 
     def _index_transactions(self, database: Database) -> None:
         blocks = self._share(database.blocks, sum(block.items.nbytes for block in database.blocks))
@@ -54,7 +58,7 @@ class Recounter:
 
     def _index_closed_sets(self) -> None:
         """A set's count is the largest among its closed supersets, so those come first."""
-        own = Ragged(self._itemsets.items, self._itemsets.offsets)
+        own = self._itemsets.sets
         sets, columns = zip(*self._share([(own, self._itemsets.counts)], own.nbytes), strict=True)
         counts, items = np.concatenate(columns), len(self._itemsets.catalog.vocabulary)
         order = np.argsort(counts)[::-1]
@@ -86,7 +90,7 @@ class Recounter:
         """Other data than the itemsets were mined from would give wrong rules without a sign."""
         itemsets = self._itemsets
         sample = np.arange(0, len(itemsets), len(itemsets) // _SAMPLE + 1)
-        counts = self._count_everywhere(Ragged(itemsets.items, itemsets.offsets).take(sample))
+        counts = self._count_everywhere(itemsets.sets.take(sample))
         if database.transactions != itemsets.catalog.transactions:
             raise InputError(
                 f"the data has {database.transactions} transactions, but the itemsets were mined "

@@ -10,10 +10,9 @@ from parfimi.job.context import Job
 from parfimi.job.rule_rows import Recounter
 from parfimi.job.supports import Runner, Supports, call
 from parfimi.model.database import Database
-from parfimi.model.errors import LimitError
+from parfimi.model.errors import InputError, LimitError
 from parfimi.model.itemsets import Itemsets
 from parfimi.model.query import Query
-from parfimi.model.ragged import Ragged
 from parfimi.model.rules import RuleQuery, Rules
 from parfimi.model.vocabulary import Vocabulary
 from parfimi.rules.candidates import count_candidates
@@ -69,6 +68,7 @@ def derive(
     some itemset on some rank has only part of its rules put. Itemsets flagged in `skip` give none.
     """
     with job.step("rules"):
+        itemsets = _with_transactions(itemsets, database, job)
         derivation = _Derivation(itemsets, rule_query, database, job, put)
         if skip is not None:
             derivation.done |= skip
@@ -83,11 +83,28 @@ def collect(
     itemsets: Itemsets, rule_query: RuleQuery, database: Database | None, job: Job
 ) -> Rules:
     """This rank's share of the rules, in the fixed order. Collective."""
+    itemsets = _with_transactions(itemsets, database, job)
     pile = _Pile(Rules.empty(itemsets.catalog, itemsets.query, rule_query), job.memory)
     derive(itemsets, rule_query, database, job, pile.put)
     with job.step("sort"):
         rules = pile.drain()
         return rules.take(rules.order())
+
+
+def _with_transactions(itemsets: Itemsets, database: Database | None, job: Job) -> Itemsets:
+    """Itemsets loaded from plain text do not say how many transactions there were."""
+    if itemsets.catalog.transactions or not any(job.team.allgather(len(itemsets))):
+        return itemsets
+    if database is None:
+        raise InputError(
+            "rules need the number of transactions, which these itemsets do not record: "
+            "supply the transactions with data=..."
+        )
+    itemsets = replace(
+        itemsets, catalog=itemsets.catalog._replace(transactions=database.transactions)
+    )
+    Recounter(itemsets, database, job).index()
+    return itemsets
 
 
 class _Pile:
@@ -116,7 +133,7 @@ class _Derivation:
         self, itemsets: Itemsets, query: RuleQuery, database: Database | None, job: Job, put: Put
     ) -> None:
         self.done = np.zeros(len(itemsets), np.bool_)
-        self._sets, self._counts = Ragged(itemsets.items, itemsets.offsets), itemsets.counts
+        self._sets, self._counts = itemsets.sets, itemsets.counts
         self._empty = Rules.empty(itemsets.catalog, itemsets.query, query)
         self._job, self._put, self._sizes = job, put, list[int]()
         self._supports = Supports(self._sets, self._counts, job, Recounter(itemsets, database, job))

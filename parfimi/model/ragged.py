@@ -49,12 +49,9 @@ class Ragged:
         return (self.between(start, start + size) for start in range(0, len(self), size))
 
     def take(self, positions: np.ndarray) -> "Ragged":
-        starts = self.offsets[:-1][positions]
-        lengths = self.offsets[1:][positions] - starts
-        offsets = self.from_lengths(self.items, lengths).offsets
-        places = np.repeat(starts - offsets[:-1], lengths)
-        places += np.arange(len(places))
-        return Ragged(self.items[places], offsets)
+        from parfimi.native.lists import take  # Loads Numba.
+
+        return Ragged(*take(self.items, self.offsets, positions))
 
     def take_run(self, positions: np.ndarray) -> "Ragged":
         """Like `take` for one or more ascending positions, but free if they have no gaps."""
@@ -67,27 +64,3 @@ class Ragged:
         """How many items of each set are flagged; `flags` is indexed by id."""
         running = self.from_lengths(self.items, flags[self.items]).offsets
         return np.diff(running[self.offsets])
-
-    def ranks(self) -> np.ndarray:
-        """Each set's place among the distinct sets, ordered by length and then by ids."""
-        lengths, ranks, used = self.lengths, np.empty(len(self), np.int64), 0
-        bits = int(self.items.max(initial=1)).bit_length()
-        for length in np.flatnonzero(np.bincount(lengths)).tolist():
-            members = np.flatnonzero(lengths == length)
-            words = self._packed(self.offsets[members], length, bits)
-            order = np.lexsort(words[::-1]) if len(words) > 1 else np.argsort(words[0])
-            ordered = words[:, order]
-            ranks[members[order[0]]] = used
-            ranks[members[order[1:]]] = used + np.cumsum((ordered[:, 1:] != ordered[:, :-1]).any(0))
-            used = ranks[members[order[-1]]] + 1
-        return ranks
-
-    def _packed(self, starts: np.ndarray, length: int, bits: int) -> np.ndarray:
-        """Sets of one length as columns of 64-bit words that compare as the sets do."""
-        per_word = 64 // bits
-        words = np.zeros((max(1, -(-length // per_word)), len(starts)), np.uint64)
-        for place in range(length):
-            word = words[place // per_word]
-            word <<= bits
-            word |= self.items[place:][starts]
-        return words

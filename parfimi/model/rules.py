@@ -104,8 +104,10 @@ class Rules:
 
     def order(self) -> np.ndarray:
         """The positions in the fixed order: by antecedent, then by consequent, each as itemsets."""
-        consequents = self.consequents.ranks()
-        return np.argsort(self.antecedents.ranks() * (consequents.max(initial=0) + 1) + consequents)
+        from parfimi.native.lists import fixed_order  # Loads Numba.
+
+        sides = (self.antecedents, self.consequents)
+        return fixed_order(*((side.items, side.offsets) for side in sides))
 
     def measure(self, name: str) -> np.ndarray:
         check_choice(name, "the measure", tuple(MEASURES))

@@ -6,9 +6,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from parfimi.native.lists import LANES
 from parfimi.native.vectors import Vector, _lane_flags, call_llvm
 
-LANES = 16
 _VECTOR = Vector(types.uint32, LANES)
 
 

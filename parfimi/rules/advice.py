@@ -21,7 +21,7 @@ class Index(NamedTuple):
 
     forest: Forest
     node_offsets: np.ndarray
-    """The offers of the rules whose antecedent ends at each node, in the next two arrays."""
+    """The offers of the rules whose antecedent ends at each node, best first, in the next two."""
     node_offers: np.ndarray
     node_codes: np.ndarray
 
@@ -39,7 +39,9 @@ class Advisor:
         keys = ends[self.offering_rules] << 32 | self.codes[self.offered_items]
         keys, best_offers = np.unique(keys, return_index=True)
         offsets = np.searchsorted(keys >> 32, np.arange(len(forest.items) + 1))
-        self._index = Index(forest, offsets, best_offers.astype(np.uint32), keys.astype(np.uint32))
+        order = np.argsort(keys >> 32 << 32 | best_offers)
+        columns = (column[order].astype(np.uint32) for column in (best_offers, keys))
+        self._index = Index(forest, offsets, *columns)
 
     def offers(self, baskets: Ragged, top: int | None) -> Ragged:
         """For each basket of codes, the best offer of each item that it lacks, best first.
@@ -50,9 +52,11 @@ class Advisor:
         held, best = np.zeros(items, np.bool_), np.full(items, _NONE)
         scratch = _Scratch(held, best, np.empty(items + 1, np.uint32), np.empty(nodes, np.uint32))
         keys, parts, start = np.empty(_OUTPUT + items, np.uint64), [], 0
+        most = int(min(top or items, items))
         while start < len(baskets):
-            stop, used = _advise(self._index, baskets.items, baskets.offsets[start:], scratch, keys)
-            parts.append(_ranked(keys[:used], stop, top))
+            rest = baskets.items, baskets.offsets[start:]
+            stop, used = _advise(self._index, *rest, most, scratch, keys)
+            parts.append(_ranked(keys[:used], stop, most))
             start += stop
         return Ragged.concatenate(parts)
 
@@ -74,12 +78,12 @@ def _recoded(sets: Ragged, codes: np.ndarray) -> Ragged:
     return Ragged(np.sort(keys).astype(np.uint32), sets.offsets)
 
 
-def _ranked(keys: np.ndarray, baskets: int, top: int | None) -> Ragged:
+def _ranked(keys: np.ndarray, baskets: int, top: int) -> Ragged:
     """Each key is a basket above an offer."""
     keys.sort()
     owners = (keys >> 32).view(np.int64)
     offsets = np.searchsorted(owners, np.arange(baskets + 1))
-    if top is None or top >= len(keys):
+    if np.diff(offsets).max() <= top:
         return Ragged(keys.astype(np.uint32), offsets)
     kept = keys[np.arange(len(keys)) - offsets[owners] < top]
     return Ragged.from_lengths(kept.astype(np.uint32), np.minimum(np.diff(offsets), top))
@@ -87,7 +91,12 @@ def _ranked(keys: np.ndarray, baskets: int, top: int | None) -> Ragged:
 
 @kernel
 def _advise(
-    index: Index, items: np.ndarray, offsets: np.ndarray, scratch: _Scratch, keys: np.ndarray
+    index: Index,
+    items: np.ndarray,
+    offsets: np.ndarray,
+    top: int,
+    scratch: _Scratch,
+    keys: np.ndarray,
 ) -> tuple[int, int]:
     """Write keys for baskets until `_OUTPUT` are written; gives the numbers of both."""
     held, best, codes, nodes = scratch
@@ -99,7 +108,7 @@ def _advise(
             size += not held[code]
             held[code] = True
         matches = contained(index.forest, np.int64(0), codes[:size], held, 0.0, nodes)
-        for code in codes[: _weigh_offers(index, nodes[:matches], scratch)]:
+        for code in codes[: _weigh_offers(index, nodes[:matches], top + size, scratch)]:
             keys[used] = basket << 32 | best[code]
             used += not held[code]
             best[code] = _NONE
@@ -110,12 +119,12 @@ def _advise(
 
 
 @inline
-def _weigh_offers(index: Index, nodes: np.ndarray, scratch: _Scratch) -> int:
-    """Note each item's best offer at these nodes, and list the items offered."""
+def _weigh_offers(index: Index, nodes: np.ndarray, depth: int, scratch: _Scratch) -> int:
+    """Note each item's best among the first `depth` offers of each node, and list the items offered."""
     offered = np.uint64(0)
     for node in nodes:
         first, end = index.node_offsets[node], index.node_offsets[np.uint64(node + 1)]
-        for at in range(np.uint64(first), np.uint64(end)):
+        for at in range(np.uint64(first), np.uint64(min(end, first + depth))):
             code = scratch.codes[offered] = index.node_codes[at]
             offered += np.uint64(scratch.best[code] == _NONE)
             scratch.best[code] = min(scratch.best[code], index.node_offers[at])

@@ -13,7 +13,8 @@ import numpy as np
 from parfimi.model.database import MAX_TRANSACTIONS
 from parfimi.model.ragged import Ragged
 from parfimi.native.jit import inline, kernel
-from parfimi.native.masked import LANES, load_lanes
+from parfimi.native.lists import LANES
+from parfimi.native.masked import load_lanes
 from parfimi.native.vectors import select, store
 from parfimi.rules.table import (
     AHEAD,

@@ -13,7 +13,8 @@ from parfimi.model.errors import LimitError
 from parfimi.model.ragged import Ragged
 from parfimi.native.bits import prefetch, trailing_zeros
 from parfimi.native.jit import inline, kernel
-from parfimi.native.masked import LANES, load_lanes
+from parfimi.native.lists import LANES
+from parfimi.native.masked import load_lanes
 from parfimi.native.pointers import LINE, aligned_zeros
 from parfimi.native.vectors import equal, load
 
