@@ -1,0 +1,1 @@
+"""Files and Python objects, turned into pieces of a database."""

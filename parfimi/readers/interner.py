@@ -1,0 +1,145 @@
+"""Numbers byte strings in the order of their first appearance, without a Python object for each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parfimi.native.bits import prefetch
+from parfimi.native.jit import inline, kernel
+from parfimi.native.pointers import address
+from parfimi.native.vectors import equal, load, reinterpret, store, total
+
+SLACK = 32
+"""Bytes that must be readable after the last string."""
+_AHEAD = 16
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_ONE, _HALF = np.uint64(1), np.uint64(32)
+
+
+class Strings(NamedTuple):
+    """String i is `data[starts[i] : ends[i]]`. The bounds are contiguous int64 arrays."""
+
+    data: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+    def fingerprints(self) -> np.ndarray:
+        """A hash of each string. Two strings of one length up to 8 never share theirs."""
+        prints = np.empty(len(self.starts), np.uint64)
+        _fingerprint(*self, prints)
+        return prints
+
+
+class Interner:
+    def __init__(self) -> None:
+        self.count = 0
+        self._allocate(1 << 10, 1 << 14)
+
+    def intern(self, strings: Strings) -> np.ndarray:
+        """The number of each string, as uint32."""
+        prints, ids = strings.fingerprints(), np.empty(len(strings.starts), np.uint32)
+        done = 0
+        while True:
+            table = (self._slots, address(self._slots), self._data, self._offsets, self.count)
+            done, self.count = _intern(*strings, prints, ids, done, *table)
+            if done == len(ids):
+                return ids
+            self._grow(int(strings.ends[done] - strings.starts[done]))
+
+    @property
+    def strings(self) -> Strings:
+        """The distinct strings, each followed by a line feed."""
+        offsets = self._offsets[: self.count + 1]
+        return Strings(self._data[: offsets[-1] + SLACK], offsets[:-1], offsets[1:] - 1)
+
+    def _allocate(self, capacity: int, size: int) -> None:
+        self._slots = np.zeros(4 * capacity, np.uint64)  # Two words each, and at most half full.
+        self._offsets = np.zeros(capacity + 1, np.int64)
+        self._data = np.empty(size, np.uint8)
+
+    def _grow(self, wanted: int) -> None:
+        known, capacity = self.strings, len(self._offsets) - 1
+        if self.count == capacity:
+            capacity *= 4 if capacity < 1 << 20 else 2
+        self._allocate(capacity, max(len(self._data), 8 * len(known.data) + 2 * wanted))
+        self.count = 0
+        self.intern(known)
+
+
+@inline
+def _word(data: np.ndarray, at: int) -> np.uint64:
+    return total(reinterpret(load(data, at, 8), np.uint64))
+
+
+@inline
+def _mix(word: np.uint64) -> np.uint64:
+    """A bijection in which every bit of the word moves the low bits."""
+    word = (word ^ word >> _HALF) * _MIXER
+    word = (word ^ word >> _HALF) * _MIXER
+    return word ^ word >> _HALF
+
+
+@kernel
+def _fingerprint(
+    data: np.ndarray, starts: np.ndarray, ends: np.ndarray, prints: np.ndarray
+) -> None:
+    for index in range(len(prints)):
+        at, end = starts[index], ends[index]
+        state = np.uint64(end - at)
+        while end - at > 8:
+            state = _mix(state ^ _word(data, at))
+            at += 8
+        bits = np.uint64(4 * (end - at))  # Shifted twice, since a shift by 64 is undefined.
+        prints[index] = _mix(state ^ _word(data, at) & ((_ONE << bits << bits) - _ONE))
+
+
+@inline
+def _same(data: np.ndarray, start: int, known: np.ndarray, known_start: int, length: int) -> bool:
+    for at in range(0, length, 32):
+        differing = ~equal(load(data, start + at, 32), load(known, known_start + at, 32))
+        if differing & ((_ONE << np.uint64(min(length - at, 32))) - _ONE):
+            return False
+    return True
+
+
+@kernel
+def _intern(
+    data: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    prints: np.ndarray,
+    ids: np.ndarray,
+    first: int,
+    slots: np.ndarray,
+    slots_address: int,
+    known: np.ndarray,
+    offsets: np.ndarray,
+    count: int,
+) -> tuple[int, int]:
+    """Go on until done or out of room. A slot is a fingerprint, then `length + 1` above an id."""
+    mask = len(slots) - 2
+    for index in range(first, len(ids)):
+        prefetch(slots_address + 8 * (np.int64(prints[min(index + _AHEAD, len(ids) - 1)]) & mask))
+        start, length = starts[index], ends[index] - starts[index]
+        tag, slot = np.uint64(length + 1), np.int64(prints[index]) & mask
+        while slots[slot + 1] and not (
+            slots[slot] == prints[index]
+            and slots[slot + 1] >> _HALF == tag
+            and (
+                length <= 8
+                or _same(data, start, known, offsets[np.uint32(slots[slot + 1])], length)
+            )
+        ):
+            slot = (slot + 2) & mask
+        if not slots[slot + 1]:
+            end = offsets[count] + length
+            if count + 1 == len(offsets) or end + SLACK >= len(known):
+                return index, count
+            for at in range(0, length, 32):
+                store(known, offsets[count] + at, load(data, start + at, 32))
+            known[end] = 10
+            slots[slot], slots[slot + 1] = prints[index], tag << _HALF | np.uint64(count)
+            count += 1
+            offsets[count] = end + 1
+        ids[index] = np.uint32(slots[slot + 1])
+    return len(ids), count

@@ -1,0 +1,78 @@
+"""Transactions that are Python collections. No loop over their items runs in Python."""
+
+import marshal
+import operator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import reduce
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+
+from parfimi.model.errors import InputError
+from parfimi.readers.interner import SLACK, Interner, Strings
+from parfimi.readers.labels import clean, object_array
+from parfimi.readers.pieces import DIRECT_LIMIT, Labels, Piece, cut
+
+_BATCH_ROWS = 1 << 14
+_MARSHALLED_INT = np.dtype([("tag", "u1"), ("value", "<i4")])
+
+
+def read_iterable(transactions: Iterable[Any], interner: Interner) -> Iterator[Piece]:
+    # A generator may refill one list, or hand out iterators that its next step spoils.
+    rows = iter(transactions) if type(transactions) is list else map(_as_list, transactions)
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        if not set(map(type, batch)) <= {list, tuple, set, frozenset}:
+            batch = list(map(_as_list, batch))
+        items, labels = encode_objects(reduce(operator.iconcat, batch, []), interner)
+        lengths = np.fromiter(map(len, batch), np.int64, len(batch))
+        yield from (Piece(block, labels) for block in cut(items, lengths))
+
+
+def _as_list(row: Any) -> list[Any]:
+    if isinstance(row, np.ndarray) and row.ndim == 1 and row.dtype.kind not in "mM":
+        return row.tolist()
+    if isinstance(row, str | bytes):
+        raise InputError(f"a transaction is a collection of items, not a string: {row[:40]!r}")
+    if isinstance(row, Iterable):
+        return list(row)
+    if clean(row) is None:
+        return []
+    raise InputError(f"a transaction is a collection of items, not {row!r}")
+
+
+def encode_objects(values: list[Any], interner: Interner) -> tuple[np.ndarray, Labels]:
+    """Each value as an index into labels."""
+    if not values:
+        return np.empty(0, np.uint32), None
+    if type(values[0]) is int and (integers := _small_integers(values)) is not None:
+        return integers, None
+    if type(values[0]) is str and (strings := _strings(values)) is not None:
+        return interner.intern(strings), interner
+    ids: dict[Any, int] = defaultdict(count().__next__)
+    try:
+        items = np.fromiter(map(ids.__getitem__, values), np.uint32, len(values))
+    except TypeError as error:
+        raise InputError(f"an item is a label such as a string or a number: {error}") from None
+    return items, object_array(ids)
+
+
+def _small_integers(values: list[Any]) -> np.ndarray | None:
+    """`marshal` unboxes integers faster than NumPy does, and never takes "7" or 7.5 for one."""
+    with suppress(ValueError):
+        records = np.frombuffer(marshal.dumps(values, 2), _MARSHALLED_INT)[1:]
+        if len(records) == len(values) and (records["tag"] == ord("i")).all():
+            integers = records["value"].astype(np.uint32)
+            return integers if integers.max() < DIRECT_LIMIT else None
+    return None
+
+
+def _strings(values: list[Any]) -> Strings | None:
+    with suppress(TypeError, UnicodeError):
+        data = np.frombuffer(bytearray("\0".join(values) + "\0" * SLACK, "utf-8"), np.uint8)
+        ends = np.flatnonzero(data == 0)[: 1 - SLACK]
+        if len(ends) == len(values):
+            return Strings(data, np.concatenate([[0], ends[:-1] + 1]), ends)
+    return None

@@ -1,0 +1,151 @@
+"""Finds the layout of a table from the options or, where that is unambiguous, from its first rows.
+
+Where it is not, the error lists the columns and the options to choose from.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from parfimi.model.errors import InputError
+from parfimi.model.reading import Reading
+from parfimi.readers.labels import clean
+from parfimi.readers.plans import Layout
+
+Rows = Sequence[Sequence[Any]]
+
+SAMPLE_ROWS = 300
+SEPARATORS = "\t;,|"
+TRUTH = {
+    **dict.fromkeys(["1", "1.0", "1,0", "true", "t", "yes", "y", "x"], True),
+    **dict.fromkeys(["0", "0.0", "0,0", "false", "f", "no", "n", "?", "nan", "na", "none"], False),
+}
+"""How the cells of a one-hot table are spelled."""
+_PLAINLY_BOOLEAN = {"0", "1", "0.0", "1.0", "true", "false", "none"}
+_NUMBERED = re.compile(r"(\D*)(\d{1,9})")
+
+
+def spelling(cell: Any) -> str:
+    """A cell or a column's name, for comparing regardless of case and padding."""
+    return str(clean(cell)).casefold()
+
+
+def choose_layout(
+    place: str, names: Sequence[Any], sample: Callable[[], Rows], reading: Reading
+) -> Layout:
+    """`sample` gives the first rows, and is called only if the options leave a doubt."""
+    names = tuple(names)
+    keys = tuple(_find_column(place, names, name) for name in reading.transaction)
+    if reading.layout == "fimi":
+        raise InputError(f"{place}: --layout fimi is for text, and this is a table")
+    if reading.layout == "long" and (not keys or reading.item is None):
+        raise InputError(
+            f"{place}: --layout long needs --transaction COLUMN and --item COLUMN; {_list(names)}"
+        )
+    if reading.item is not None:
+        item = _find_column(place, names, reading.item)
+        if reading.layout == "long":
+            return Layout("long", names, keys, (item,))
+        return _list_layout(place, Layout("list", names, keys, (item,)), sample())
+    skipped = {*keys, 0} if names[:1] in (("",), ("Unnamed: 0",)) else keys  # A saved row index.
+    items = tuple(column for column in range(len(names)) if column not in skipped)
+    layout = Layout(reading.layout or "", names, keys, items)
+    return layout if reading.layout in ("onehot", "table") else _guess(place, layout, sample())
+
+
+def _find_column(place: str, names: tuple[Any, ...], wanted: Any) -> int:
+    found = [column for column, name in enumerate(names) if name == wanted]
+    found = found or [at for at, name in enumerate(names) if spelling(name) == spelling(wanted)]
+    if len(found) != 1:
+        problem = f"{len(found)} columns are named" if found else "no column is named"
+        raise InputError(f"{place}: {problem} {wanted!r}; {_list(names)}")
+    return found[0]
+
+
+def _list_layout(place: str, layout: Layout, rows: Rows) -> Layout:
+    cells = [row[layout.items[0]] for row in rows if len(row) > layout.items[0]]
+    texts = [cell for cell in cells if isinstance(cell, str) and cell.strip()]
+    if any(map(_is_list, cells)) or not any(clean(cell) is not None for cell in cells):
+        return layout
+    if texts and all(text.lstrip().startswith("[") for text in texts):
+        return layout
+    lines_with = {mark: sum(mark in text for text in texts) for mark in SEPARATORS}
+    separator = max(lines_with, key=lines_with.__getitem__)
+    if 3 * lines_with[separator] > len(texts):
+        return layout._replace(inner_separator=separator)
+    raise InputError(
+        f"{place}: column {layout.names[layout.items[0]]!r} holds single items, not lists: "
+        f"add --transaction COLUMN to group them; {_list(layout.names)}"
+    )
+
+
+def _guess(place: str, layout: Layout, rows: Rows) -> Layout:
+    cells = [[row[column] for column in layout.items if column < len(row)] for row in rows]
+    lists = {at for row in cells for at, cell in enumerate(row) if _is_list(cell)}
+    if len(lists) == 1:
+        return layout._replace(kind="list", items=(layout.items[lists.pop()],))
+    if layout.kind:
+        return layout
+    if not lists and is_boolean(cells):
+        return layout._replace(kind="onehot")
+    names = [layout.names[column] for column in layout.items]
+    if not lists and (is_padded(cells) or (is_numbered(names) and _are_labels(cells))):
+        return layout._replace(kind="basket")
+    raise ambiguous(place, layout.names, rows)
+
+
+def ambiguous(place: str, names: Sequence[Any], rows: Rows) -> InputError:
+    if len(names) > 2 and rows and is_boolean([row[1:] for row in rows]):
+        advice = f"--layout onehot --transaction {str(names[0])!r}"
+    else:
+        advice = (
+            "--transaction COLUMN --item COLUMN (an item per row), --item COLUMN (a list per row), "
+            "--layout table (column=value items), --layout onehot, "
+            "or --layout basket (every cell is an item)"
+        )
+    return InputError(f"{place}: this looks like a table; {_list(names)}. Give {advice}")
+
+
+def _list(names: Sequence[Any]) -> str:
+    more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
+    return f"its columns are {', '.join(repr(name)[:60] for name in names[:20])}{more}"
+
+
+def _is_list(cell: Any) -> bool:
+    return hasattr(cell, "__iter__") and not isinstance(cell, str | bytes | dict)
+
+
+def _are_labels(rows: Rows) -> bool:
+    """Numbers that fill a table may as well be quantities."""
+    return any(isinstance(cell, str) or clean(cell) is None for row in rows for cell in row)
+
+
+def is_boolean(rows: Rows) -> bool:
+    try:
+        distinct = set().union(*rows)
+    except TypeError:
+        return False
+    return all(spelling(cell) in _PLAINLY_BOOLEAN for cell in distinct)
+
+
+def is_numbered(names: Sequence[Any]) -> bool:
+    """Whether names only count the columns: 0, 1, 2 or Item 1, Item 2, Item 3."""
+    matches = [_NUMBERED.fullmatch(str(name)) for name in names]
+    parts = [(match[1], int(match[2]) - at) for at, match in enumerate(matches) if match]
+    return len(parts) == len(names) and len(set(parts)) == 1 and parts[0][1] in (0, 1)
+
+
+def is_padded(rows: Rows) -> bool:
+    """Whether these are baskets of many sizes, filled up on the right, that share their items."""
+    filled = [
+        [(at, cell) for at, cell in enumerate(row) if clean(cell) is not None] for row in rows
+    ]
+    if len(set(map(len, filled))) < 2 or any(row and row[-1][0] >= len(row) for row in filled):
+        return False
+    columns_of: dict[str, set[int]] = {}
+    for row in filled:
+        if len({str(cell) for _, cell in row}) < 0.75 * len(row):  # Answers repeat; items do not.
+            return False
+        for at, cell in row:
+            columns_of.setdefault(str(cell), set()).add(at)
+    return any(0 in columns and len(columns) > 1 for columns in columns_of.values())
