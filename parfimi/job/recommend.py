@@ -66,7 +66,7 @@ def supporting(database: Database, labels: Any, job: Job) -> np.ndarray:
         held = np.zeros((len(ids), len(block.lengths)), np.bool_)
         for rows, id_ in zip(held, ids.tolist(), strict=True):
             rows[np.searchsorted(offsets, np.flatnonzero(items == id_), "right") - 1] = True
-        return held.all(axis=0)
+        return np.logical_and.reduce(held)
 
     flags = job.threads.map(holders, database.blocks)
     return np.flatnonzero(np.concatenate([np.empty(0, np.bool_), *flags]))

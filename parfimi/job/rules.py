@@ -16,11 +16,10 @@ from parfimi.model.query import Query
 from parfimi.model.rules import RuleQuery, Rules
 from parfimi.model.vocabulary import Vocabulary
 from parfimi.rules.candidates import count_candidates
-from parfimi.rules.genrules import RuleMaker, keep, runs
+from parfimi.rules.genrules import Put, RuleMaker, keep, runs
 from parfimi.rules.moves import Asking
 from parfimi.rules.redundancy import Survivors
 
-Put = Callable[[Rules], None]
 _COPIES_TO_SORT = 4
 """Rules in memory take about this many times their size while they are joined and ordered."""
 
@@ -155,9 +154,10 @@ class _Derivation:
         longest = max(self._job.team.allgather(int(lengths.max(initial=2))))
         pile = _Pile(self._empty, self._job.memory)
         for length in range(2, longest + 1):
-            walks = self._sifting_walks(lengths == length, survivors, pile)
+            remember = pile.put if length < longest else None
+            walks = self._sifting_walks(lengths == length, survivors, remember)
             yield from self._supports.rounds(walks, run, settle)
-            if length < longest:
+            if remember:
                 self._share(pile.drain(), survivors)
         self.done[:] = True
 
@@ -178,24 +178,25 @@ class _Derivation:
             self._put(rules)
 
     def _walks(self, positions: np.ndarray, put: Put) -> Iterator[Asking[None]]:
-        def walk(run: np.ndarray) -> Asking[None]:
-            yield from self._maker.walk(self._sets.take_run(run), self._counts[run], put)
-            self.done[run] = True
+        def walk(chosen: np.ndarray) -> Asking[None]:
+            yield from self._maker.walk(self._sets.take_run(chosen), self._counts[chosen], put)
+            self.done[chosen] = True
 
         return map(walk, runs(self._sets, positions, self._maker.query.max_consequent))
 
     def _sifting_walks(
-        self, chosen: np.ndarray, survivors: Survivors, pile: _Pile
+        self, chosen: np.ndarray, survivors: Survivors, remember: Put | None
     ) -> Iterator[Asking[None]]:
         """Skipped itemsets are walked too, since their rules can make others redundant."""
 
         def sift(rules: Rules) -> Rules:
             rules = keep(rules, survivors.spare(rules))
-            pile.put(rules)
+            if remember:
+                remember(rules)
             return rules
 
         skipped, open_ = np.flatnonzero(chosen & self.done), np.flatnonzero(chosen & ~self.done)
-        yield from self._walks(skipped, sift)  # type: ignore[arg-type]
+        yield from self._walks(skipped, sift)
         yield from self._walks(open_, lambda rules: self._emit(sift(rules)))
 
     def _share(self, own: Rules, survivors: Survivors) -> None:
@@ -205,8 +206,9 @@ class _Derivation:
                 "--non-redundant keeps the surviving rules on every rank, and --memory does not "
                 "allow so many: raise a threshold, or set --max-consequent"
             )
-        bare = replace(own, catalog=None, query=None, rule_query=None)  # type: ignore[arg-type]
-        survivors.add(Rules.concatenate([self._empty, *self._job.team.allgather(bare)]))
+        columns = ("antecedents", "consequents", "counts", "antecedent_counts", "consequent_counts")
+        shares = self._job.team.allgather({name: getattr(own, name) for name in columns})
+        survivors.add(Rules.concatenate([replace(own, **share) for share in shares]))
 
     def _note_absent(self, query: RuleQuery, vocabulary: Vocabulary) -> None:
         for flag, labels in (("--lhs", query.lhs), ("--rhs", query.rhs)):

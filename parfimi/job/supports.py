@@ -9,6 +9,7 @@ question costs several times as much as a look-up at home.
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,7 @@ class Supports:
         """
         pool, began, settling = _Pool(walks, self._job), time.monotonic(), False
         while True:
-            run(lambda: pool.advance(began + ROUND_SECONDS, not settling))  # noqa: B023
+            run(partial(pool.advance, began + ROUND_SECONDS, not settling))
             late = time.monotonic() >= began + ROUND_SECONDS
             state = [len(pool.waiting), len(pool.ready), not pool.exhausted, late]
             asking, paused, unstarted, late = self._job.team.sum(np.array(state, np.int64))
@@ -151,4 +152,7 @@ class _Pool:
         except StopIteration:
             return
         with self._lock:
-            (self.ready if question is None else self.waiting).append((walk, question))  # type: ignore[arg-type]
+            if question is None:
+                self.ready.append((walk, None))
+            else:
+                self.waiting.append((walk, question))

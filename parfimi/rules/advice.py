@@ -119,8 +119,8 @@ def _advise(
 
 
 @inline
-def _weigh_offers(index: Index, nodes: np.ndarray, depth: int, scratch: _Scratch) -> int:
-    """Note each item's best among the first `depth` offers of each node, and list the items offered."""
+def _weigh_offers(index: Index, nodes: np.ndarray, depth: int, scratch: _Scratch) -> np.int64:
+    """Note each item's best among each node's first `depth` offers, and list those items."""
     offered = np.uint64(0)
     for node in nodes:
         first, end = index.node_offsets[node], index.node_offsets[np.uint64(node + 1)]

@@ -31,17 +31,16 @@ def count_splits(length: int, forced: int, free: int, max_consequent: int | None
 
 def count_candidates(sets: Ragged, roles: np.ndarray, max_consequent: int | None) -> int:
     """The rules of all these itemsets."""
-    lengths = sets.lengths
-    if (roles == MAY_STAY | MAY_MOVE).all():
-        shapes = ((length, 0, length, copies) for length, copies in enumerate(np.bincount(lengths)))
+    lengths, either = sets.lengths, roles == MAY_STAY | MAY_MOVE
+    bounds = (int(lengths.max(initial=0)) + 1,) * 3
+    if either.all():
+        shapes = np.ravel_multi_index((lengths, 0, lengths), bounds)
     else:
-        columns = (lengths, sets.tally(roles == MAY_MOVE), sets.tally(roles == MAY_STAY | MAY_MOVE))
-        bounds = (int(lengths.max(initial=0)) + 1,) * 3
-        keys = np.ravel_multi_index(columns, bounds)[sets.tally(roles == 0) == 0]
-        keys, copies = np.unique(keys, return_counts=True)
-        shapes = zip(*np.unravel_index(keys, bounds), copies, strict=True)  # type: ignore[assignment]
+        columns = (lengths, sets.tally(roles == MAY_MOVE), sets.tally(either))
+        shapes = np.ravel_multi_index(columns, bounds)[sets.tally(roles == 0) == 0]
+    shapes, copies = np.unique(shapes, return_counts=True)
+    table = np.column_stack([*np.unravel_index(shapes, bounds), copies]).tolist()
     return sum(
-        int(copies) * count_splits(int(length), int(forced), int(free), max_consequent)
-        for length, forced, free, copies in shapes
-        if copies
+        copies * count_splits(length, forced, free, max_consequent)
+        for length, forced, free, copies in table
     )

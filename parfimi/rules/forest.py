@@ -47,8 +47,13 @@ def plant(
 
 @routine
 def contained(
-    forest: Forest, root: int, items: np.ndarray, held: np.ndarray, floor: float, found: np.ndarray
-) -> int:
+    forest: Forest,
+    root: np.int64,
+    items: np.ndarray,
+    held: np.ndarray,
+    floor: float,
+    found: np.ndarray,
+) -> np.int64:
     """List the nodes from `root` down whose paths use only `items` and ceilings reach `floor`.
 
     `items` has no repeats, and `held` flags them. `found` has room for one more than the nodes.
@@ -66,7 +71,7 @@ def contained(
                     (forest.items[child] == item) & (forest.ceilings[child] >= floor)
                 )
         else:
-            for child in range(np.uint64(first), np.uint64(end)):
-                found[listed] = child
-                listed += np.uint64(held[forest.items[child]] & (forest.ceilings[child] >= floor))
+            for at in range(np.uint64(first), np.uint64(end)):
+                found[listed] = at
+                listed += np.uint64(held[forest.items[at]] & (forest.ceilings[at] >= floor))
     return np.int64(listed)

@@ -23,6 +23,8 @@ from parfimi.rules.moves import (
 )
 from parfimi.rules.table import SupportTable
 
+Put = Callable[[Rules], object]
+
 ENDLESS_BITS = 40
 """An itemset that is sure to give about two to this power rules is refused."""
 _ROUNDING = 1e-12
@@ -44,7 +46,7 @@ class RuleMaker:
         self._forced = (self.limits.roles & MAY_STAY) == 0
         self._item_counts = table.counts_of(_rows(np.arange(len(vocabulary), dtype=np.uint32), 1))
 
-    def walk(self, sets: Ragged, counts: np.ndarray, put: Callable[[Rules], None]) -> Asking[None]:
+    def walk(self, sets: Ragged, counts: np.ndarray, put: Put) -> Asking[None]:
         for at in np.flatnonzero(sets.lengths > ENDLESS_BITS).tolist():
             yield from self._refuse_endless(sets.between(at, at + 1), counts[at])
         # Each entry: stems, their consequents as a matrix, and the first stem not yet tried.
@@ -109,13 +111,12 @@ class RuleMaker:
 
 def runs(sets: Ragged, positions: np.ndarray, max_consequent: int | None) -> Iterator[np.ndarray]:
     """Split the positions into runs of about a block of moves; fewer where these may multiply."""
-    while len(positions):
-        ahead = positions[: BLOCK // 2]
-        longest = max(2, int((sets.offsets[ahead + 1] - sets.offsets[ahead]).max()))
+    for start in range(0, len(positions), BLOCK):
+        stretch = positions[start : start + BLOCK]
+        longest = int((sets.offsets[1:].take(stretch) - sets.offsets.take(stretch)).max(initial=2))
         splits = count_splits(min(longest, ENDLESS_BITS), 0, longest, max_consequent)
         size = max(1, min(BLOCK // longest, max(_SHORTEST_RUN, _RULES_PER_RUN // splits)))
-        yield positions[:size]
-        positions = positions[size:]
+        yield from (stretch[first : first + size] for first in range(0, len(stretch), size))
 
 
 def keep(rules: Rules, flags: np.ndarray) -> Rules:
@@ -139,7 +140,7 @@ def _grown(consequents: np.ndarray, moves: Moves) -> np.ndarray:
 def _reach_lift(rules: Rules, least: Fraction) -> np.ndarray:
     """Floats decide, except within their rounding of the threshold; there integers do."""
     total = rules.catalog.transactions
-    lifts, threshold = rules.measure("lift"), float(min(least, total + 1))
+    lifts, threshold = rules.measure("lift"), float(min(least, Fraction(total + 1)))
     flags = lifts >= threshold
     close = np.flatnonzero(np.abs(lifts - threshold) <= threshold * _ROUNDING)
     both, left, right = (

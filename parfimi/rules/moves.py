@@ -14,21 +14,21 @@ from parfimi.model.database import MAX_TRANSACTIONS
 from parfimi.model.ragged import Ragged
 from parfimi.native.jit import inline, kernel
 from parfimi.native.lists import LANES
-from parfimi.native.masked import load_lanes
-from parfimi.native.vectors import select, store
+from parfimi.native.vectors import store
 from parfimi.rules.table import (
     AHEAD,
     Buckets,
+    Subset,
     SupportTable,
     fetch_bucket,
-    first_lanes,
     item_key,
+    load_subset,
     probe,
     set_hash,
 )
 
-BLOCK = 1 << 14
-"""Moves tried at a time: their arrays stay in the second-level cache."""
+BLOCK = 1 << 15
+"""Moves tried at a time: enough to hide the interpreter, few enough to stay in cache."""
 MAY_STAY, MAY_MOVE = 1, 2
 """The bits of an item's role."""
 
@@ -128,32 +128,25 @@ def _try_moves(stems: Stems, start: int, table: SupportTable, limits: Limits) ->
     items, offsets = np.empty(room * longest + LANES, np.uint32), np.empty(room + 1, np.int64)
     moves = Moves(items, offsets, *np.empty((4, room), np.uint32))
     stop, kept = _move(stems, start, table.buckets, limits, np.empty(room, np.uint64), moves)
-    columns = (column[:kept].copy() for column in moves[2:])
-    return Moves(items[: offsets[kept]].copy(), offsets[: kept + 1].copy(), *columns), stop
+    sizes = (offsets[kept], kept + 1, kept, kept, kept, kept)
+    return Moves(*map(_trimmed, moves, sizes)), stop
+
+
+def _trimmed(array: np.ndarray, size: int) -> np.ndarray:
+    """A view would keep the whole array alive."""
+    return array[:size] if 2 * size > len(array) else array[:size].copy()
 
 
 @kernel
 def _move(
     stems: Stems, start: int, table: Buckets, limits: Limits, hashes: np.ndarray, moves: Moves
-) -> tuple[int, int]:
+) -> tuple[int, np.int64]:
     stop, tried = _list_moves(stems, start, limits.roles, hashes, moves)
-    kept, used = np.uint64(0), 0
-    moves.offsets[0] = 0
     for at in range(tried):
         fetch_bucket(table, hashes[np.uint64(min(at + AHEAD, tried - 1))])
-        stem, place = moves.stems[at], moves.places[at]
-        first = stems.offsets[stem]
-        length = stems.offsets[np.uint64(stem + 1)] - first - 1
-        _copy_without(stems.items, first, length, place, moves.items, used)
-        position = probe(table, hashes[at], moves.items, used, length)
-        count = table.counts[np.uint64(position)] if position >= 0 else np.uint32(0)
-        # Written in any case and kept by advancing, since this branch would be unpredictable.
-        moves.antecedent_counts[kept], moves.stems[kept], moves.places[kept] = count, stem, place
-        moves.moved[kept] = stems.items[np.uint64(first + place)]
-        passed = _confident(stems.counts[stem], count, limits)
-        kept, used = kept + np.uint64(passed), used + length * passed
-        moves.offsets[kept] = used
-    return stop, np.int64(kept)
+        position = probe(table, hashes[at], _antecedent(stems, moves.stems[at], moves.places[at]))
+        moves.antecedent_counts[at] = table.counts[np.uint64(position)] if position >= 0 else 0
+    return stop, _keep_confident(stems, limits, moves, tried)
 
 
 @inline
@@ -179,13 +172,25 @@ def _list_moves(
 
 
 @inline
-def _copy_without(
-    source: np.ndarray, first: int, length: int, place: int, target: np.ndarray, used: int
-) -> None:
-    done = 0
-    while done < length:
-        lanes = first_lanes(length - done)
-        before = load_lanes(source, first + done, lanes)
-        after = load_lanes(source, first + done + 1, lanes)
-        store(target, used + done, select(first_lanes(place - done), before, after))
-        done += LANES
+def _keep_confident(stems: Stems, limits: Limits, moves: Moves, tried: int) -> np.int64:
+    """Every move is written, and kept by advancing: a branch here would be unpredictable."""
+    kept, used = np.uint64(0), 0
+    moves.offsets[0] = 0
+    for at in range(tried):
+        count, stem, place = moves.antecedent_counts[at], moves.stems[at], moves.places[at]
+        antecedent, done = _antecedent(stems, stem, place), 0
+        while done < antecedent.length:
+            store(moves.items, used + done, load_subset(antecedent, done))
+            done += LANES
+        moves.antecedent_counts[kept], moves.stems[kept], moves.places[kept] = count, stem, place
+        moves.moved[kept] = stems.items[np.uint64(antecedent.start + place)]
+        passed = _confident(stems.counts[stem], count, limits)
+        kept, used = kept + np.uint64(passed), used + antecedent.length * passed
+        moves.offsets[kept] = used
+    return np.int64(kept)
+
+
+@inline
+def _antecedent(stems: Stems, stem: int, place: int) -> Subset:
+    start, end = stems.offsets[stem], stems.offsets[np.uint64(stem + 1)]
+    return Subset(stems.items, start, end - start - 1, np.int64(place))

@@ -5,7 +5,7 @@ cache line of slots, searched by one vector comparison. A slot holds a set's pos
 bits of its hash, and every match is confirmed on the items themselves.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,15 @@ class Buckets(NamedTuple):
     items: np.ndarray
     offsets: np.ndarray
     counts: np.ndarray
+
+
+class Subset(NamedTuple):
+    """`length` items from `items[start]` on, passing over the one at place `gap`."""
+
+    items: np.ndarray
+    start: int
+    length: int
+    gap: int | np.int64
 
 
 class SupportTable:
@@ -141,7 +150,8 @@ def _locate(
     """Find each set. Unless `_ONLY_FIND`, they are the table's own sets from `add_from` on."""
     for at in range(len(hashes)):
         fetch_bucket(table, hashes[min(at + AHEAD, len(hashes) - 1)])
-        position = probe(table, hashes[at], items, offsets[at], offsets[at + 1] - offsets[at])
+        length = offsets[at + 1] - offsets[at]
+        position = probe(table, hashes[at], Subset(items, offsets[at], length, length))
         if position < 0 and add_from != _ONLY_FIND:
             table.slots[~position] = _tag(table, hashes[at]) | (add_from + at)
             position = add_from + at
@@ -165,9 +175,11 @@ def set_hash(items: np.ndarray, start: int, stop: int) -> np.uint64:
 
 
 @inline
-def first_lanes(count: int) -> np.uint64:
-    """A bit for each of the first `count` lanes; `count` may be out of range."""
-    return np.uint64((1 << min(max(count, 0), LANES)) - 1)
+def load_subset(subset: Subset, done: int) -> Any:
+    """A vector of the subset's items after the first `done`, with zeros past its end."""
+    lanes, early = _first_lanes(subset.length - done), _first_lanes(subset.gap - done)
+    before = load_lanes(subset.items, subset.start + done, early)
+    return before | load_lanes(subset.items, subset.start + done + 1, lanes & ~early)
 
 
 @inline
@@ -176,8 +188,8 @@ def fetch_bucket(table: Buckets, hashed: np.uint64) -> None:
 
 
 @inline
-def probe(table: Buckets, hashed: np.uint64, items: np.ndarray, start: int, length: int) -> int:
-    """The position of `items[start : start + length]`, or else the complement of a free slot."""
+def probe(table: Buckets, hashed: np.uint64, subset: Subset) -> int:
+    """The subset's position, or else the complement of a free slot."""
     bucket, tag = _home(table, hashed), _tag(table, hashed)
     while True:
         slots = load(table.slots, bucket, LANES)
@@ -186,7 +198,7 @@ def probe(table: Buckets, hashed: np.uint64, items: np.ndarray, start: int, leng
             position = (
                 table.slots[np.uint64(bucket + trailing_zeros(matches))] & table.position_mask
             )
-            if _holds(table, position, items, start, length):
+            if _holds(table, position, subset):
                 return position
             matches &= matches - np.uint64(1)
         free = equal(slots, 0)
@@ -196,26 +208,29 @@ def probe(table: Buckets, hashed: np.uint64, items: np.ndarray, start: int, leng
 
 
 @inline
-def _home(table: Buckets, hashed: np.uint64) -> int:
+def _home(table: Buckets, hashed: np.uint64) -> Any:
     return (np.int64(hashed >> np.uint64(32)) * (len(table.slots) >> 4) >> 32) * LANES
 
 
 @inline
-def _tag(table: Buckets, hashed: np.uint64) -> int:
+def _tag(table: Buckets, hashed: np.uint64) -> np.int64:
     return np.int64(np.uint32(hashed)) & ~table.position_mask | _OCCUPIED
 
 
 @inline
-def _holds(table: Buckets, position: int, items: np.ndarray, start: int, length: int) -> bool:
-    own = table.offsets[np.uint64(position)]
-    if table.offsets[np.uint64(position + 1)] - own != length:
+def _holds(table: Buckets, position: int, subset: Subset) -> bool:
+    start, done = table.offsets[np.uint64(position)], 0
+    if table.offsets[np.uint64(position + 1)] - start != subset.length:
         return False
-    while length > 0:
-        lanes = first_lanes(length)
-        if (
-            equal(load_lanes(table.items, own, lanes), load_lanes(items, start, lanes))
-            != _ALL_LANES
-        ):
+    while done < subset.length:
+        own = load_lanes(table.items, start + done, _first_lanes(subset.length - done))
+        if equal(own, load_subset(subset, done)) != _ALL_LANES:
             return False
-        own, start, length = own + LANES, start + LANES, length - LANES
+        done += LANES
     return True
+
+
+@inline
+def _first_lanes(count: Any) -> np.uint64:
+    """A bit for each of the first `count` lanes; `count` may be out of range."""
+    return np.uint64((1 << min(max(count, 0), LANES)) - 1)

@@ -119,7 +119,7 @@ def _intersect(
 
 
 @inline
-def _intersect_bitmaps(vertical: Vertical, itemset: np.ndarray, first_only: bool) -> int:
+def _intersect_bitmaps(vertical: Vertical, itemset: np.ndarray, first_only: bool) -> int | np.int64:
     counts = splat(np.uint64(0), _WORDS)
     for word in range(0, vertical.words, _WORDS):
         shared = splat(~np.uint64(0), _WORDS)
@@ -155,7 +155,7 @@ def _filter_list(vertical: Vertical, itemset: np.ndarray, rarest: int, rows: np.
                 row = rows[np.uint64(kept)] = rows[at]
                 if by_bitmap:
                     word = vertical.bitmaps[np.uint64(start + (row >> 6))]
-                    kept += np.int64(word >> np.uint64(row & 63)) & 1
+                    kept += (word >> np.uint64(row & 63)) & np.uint64(1) != 0
                 else:
                     kept += vertical.lists[bisect(vertical.lists, start, size, row)] == row
             found = kept
