@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from parfimi.model.ragged import Ragged
+from parfimi.rules import table as table_module
 from parfimi.rules.moves import _round_up
 from parfimi.rules.table import SupportTable, distinct, partition
 from parfimi.rules.vertical import count_rows, first_rows, transpose
@@ -39,7 +40,7 @@ def test_the_table_finds_exactly_its_sets():
 
 
 def test_equal_hashes_are_told_apart(monkeypatch):
-    monkeypatch.setattr("parfimi.rules.table._hashes", lambda s: np.zeros(len(s), np.uint64))
+    monkeypatch.setattr(table_module, "_hashes", lambda s: np.zeros(len(s), np.uint64))
     sets = random_sets(random.Random(2), 300)
     sets += [(*itemset[:-1], 999) for itemset in sets]
     unique, positions = distinct(ragged(sets))

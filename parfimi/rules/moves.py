@@ -128,11 +128,11 @@ def _try_moves(stems: Stems, start: int, table: SupportTable, limits: Limits) ->
     items, offsets = np.empty(room * longest + LANES, np.uint32), np.empty(room + 1, np.int64)
     moves = Moves(items, offsets, *np.empty((4, room), np.uint32))
     stop, kept = _move(stems, start, table.buckets, limits, np.empty(room, np.uint64), moves)
-    sizes = (offsets[kept], kept + 1, kept, kept, kept, kept)
+    sizes = (offsets[kept], kept + 1, *[kept] * 4)
     return Moves(*map(_trimmed, moves, sizes)), stop
 
 
-def _trimmed(array: np.ndarray, size: int) -> np.ndarray:
+def _trimmed(array: np.ndarray, size: np.int64) -> np.ndarray:
     """A view would keep the whole array alive."""
     return array[:size] if 2 * size > len(array) else array[:size].copy()
 
