@@ -135,7 +135,8 @@ class _Derivation:
         self._sets, self._counts = itemsets.sets, itemsets.counts
         self._empty = Rules.empty(itemsets.catalog, itemsets.query, query)
         self._job, self._put, self._sizes = job, put, list[int]()
-        self._supports = Supports(self._sets, self._counts, job, Recounter(itemsets, database, job))
+        recount = Recounter(itemsets, database, job)
+        self._supports = Supports(self._sets, self._counts, job, recount, query.max_consequent)
         self._maker = RuleMaker(self._empty, self._supports.table)
         self._note_absent(query, itemsets.catalog.vocabulary)
         if query.significance is not None:  # Bonferroni: every candidate rule is a test.

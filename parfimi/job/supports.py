@@ -2,10 +2,11 @@
 
 Work on subsets runs as *walks*: generators that search this rank's table, and yield the sets that
 it lacks. All ranks' questions are answered together between rounds: by the rank that owns a set's
-hash, or else from rows. Itemsets and rows are copied to every rank where they fit, since a
+hash, or else from rows. Itemsets and rows are copied to every rank where that fits and pays: a
 question costs several times as much as a look-up at home.
 """
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -22,8 +23,9 @@ from parfimi.rules.table import SupportTable, distinct, partition, table_bytes
 ROUND_SECONDS = 0.5
 MEMORY_PARTS = 8
 """Copied itemsets, copied rows, bitmaps and remembered answers may each take one such part."""
-_MOST_COPIES = 32
-"""With more ranks, copying all itemsets to each takes longer than asking for the ones it needs."""
+_SETS_PER_QUESTION = 1.5
+"""Copying this many itemsets to a rank takes about as long as asking for one."""
+_SETS_PER_ROUND = 100_000
 _WALKS_PER_THREAD = 8
 
 Runner = Callable[[Callable[[], Any]], Any]
@@ -49,14 +51,15 @@ class Supports:
         counts: np.ndarray,
         job: Job,
         recount: Callable[[Ragged], np.ndarray] | None = None,
+        depth: int | None = 1,
     ) -> None:
-        """`recount` answers, collectively, for sets that no rank has. Without it they count 0."""
+        """`recount` answers, collectively, for sets that no rank has. Without it they count 0.
+
+        Walks will look up subsets that lack up to `depth` items, if that is bounded.
+        """
         self._job, self._recount, team = job, recount, job.team
         self._owned: SupportTable | None = None
-        if (
-            fits_everywhere(table_bytes(len(sets), len(sets.items)), job)
-            and team.size <= _MOST_COPIES
-        ):
+        if _copying_pays(sets, depth, job):
             self.table = _joined(team.allgather((sets, counts)))
         else:
             parts = [(sets.take(part), counts[part]) for part in partition(sets, team.size)]
@@ -103,6 +106,14 @@ class Supports:
             answers = self._job.threads.map(lambda _, asked: owned.counts_of(asked), questions)
             counts[np.concatenate(parts)] = np.concatenate(team.alltoall(answers))
         return counts
+
+
+def _copying_pays(sets: Ragged, depth: int | None, job: Job) -> bool:
+    """A rank's questions get fewer with more ranks, but the itemsets to copy do not."""
+    count, items = job.team.sum(np.array([len(sets), len(sets.items)])).tolist()
+    questions = items * (depth or math.inf) / job.team.size if items else 0
+    fits = fits_everywhere(table_bytes(len(sets), len(sets.items)), job)
+    return fits and count <= questions * _SETS_PER_QUESTION + _SETS_PER_ROUND
 
 
 def _joined(shares: list[tuple[Ragged, np.ndarray]]) -> SupportTable:
