@@ -1,0 +1,87 @@
+"""Direct counting (sections 2.3 and 3.1): every item, and every pair, has a cell in a table."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from parfimi.apriori.rows import BATCH, LANES, Rows, widen, words
+from parfimi.apriori.tally import Tally, tally_each, tally_run
+from parfimi.native.jit import kernel
+from parfimi.native.vectors import load
+
+_ELSEWHERE = 2**32 - 1
+_GOLDEN = np.uint32(0x9E3779B1)
+
+
+@kernel
+def count_items(rows: Rows, tally: Tally, seen: np.ndarray) -> None:
+    """Count each item once per row. `seen` has a zero byte per item, before and after."""
+    batch, done = words(rows.batch, 0), 0
+    for first in range(0, len(rows.lengths), BATCH):
+        done += widen(rows, first, done)
+        start = size = 0
+        for number, length in enumerate(rows.lengths[first : first + BATCH]):
+            stamp = np.uint8(number + 1)
+            for index in range(start, start + length):
+                item = batch[size] = batch[index]
+                size += seen[item] != stamp
+                seen[item] = stamp
+            start += length
+        for index in range(size):
+            seen[batch[index]] = 0
+        tally_each(tally, batch, size)
+
+
+class PairTable:
+    """The cells of the pairs whose larger code lies from `first` to before `last`.
+
+    Each such code has a line with a cell per smaller code. Lines lie in a scrambled order, so that
+    every partition of the table gets its share of the busy ones.
+    """
+
+    def __init__(self, codes: int, first: int, last: int) -> None:
+        lines = np.arange(first, last, dtype=np.uint32)
+        self._lines = lines[np.argsort(lines * _GOLDEN)]
+        ends = np.cumsum(self._lines, dtype=np.int64)
+        self._starts = ends - self._lines
+        self.cells = int(ends[-1])
+        self._start_of = np.full(codes, _ELSEWHERE, np.uint32)
+        self._start_of[self._lines] = self._starts
+
+    def count(self, rows: Rows, tally: Tally) -> None:
+        _count_pairs(rows, tally, self._start_of)
+
+    def pairs(self, cells: np.ndarray) -> np.ndarray:
+        """The larger and the smaller code of each cell."""
+        line = np.searchsorted(self._starts, cells, "right") - 1
+        return np.column_stack([self._lines[line], cells - self._starts[line]]).astype(np.uint32)
+
+
+def pair_slices(codes: int, most_cells: int) -> Iterator[PairTable]:
+    """Tables that together hold every pair. Each takes a pass over the data."""
+    cells_through = np.cumsum(np.arange(codes, dtype=np.int64))
+    first = 1
+    while first < codes:
+        fitting = int(
+            np.searchsorted(cells_through, cells_through[first - 1] + most_cells, "right")
+        )
+        last = max(fitting, first + 1)
+        yield PairTable(codes, first, last)
+        first = last
+
+
+@kernel
+def _count_pairs(rows: Rows, tally: Tally, start_of: np.ndarray) -> None:
+    done = 0
+    for first in range(0, len(rows.lengths), BATCH):
+        done += widen(rows, first, done)
+        start = 0
+        for length in rows.lengths[first : first + BATCH]:
+            row = words(rows.batch, start)
+            start += length
+            for larger in range(1, length):
+                line = np.int64(start_of[row[larger]])
+                if line != _ELSEWHERE:
+                    for smaller in range(0, larger, LANES):
+                        cells = load(row, smaller, LANES) + line
+                        tally_run(tally, line, cells, min(LANES, larger - smaller))

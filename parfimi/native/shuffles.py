@@ -1,0 +1,75 @@
+"""Vector operations that move or drop lanes. The IR is generic, as in `vectors`."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from parfimi.native.vectors import Vector, _lane_flags, _place, _suffix, call_llvm
+
+
+def _extreme(name: str) -> Any:
+    def choose(typing: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return call_llvm(builder, f"llvm.{name}.{_suffix(left)}", left.ir, *args)
+
+        return left(left, right), emit
+
+    return intrinsic(choose)
+
+
+minimum = _extreme("umin")
+maximum = _extreme("umax")
+
+
+@intrinsic(prefer_literal=True)
+def lane_numbers(typing: Any, lanes: Any) -> Any:
+    """0, 1, 2 ... in a constant number of 32-bit lanes."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    vector = Vector(types.uint32, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return ir.Constant(vector.ir, list(range(vector.lanes)))
+
+    return vector(lanes), emit
+
+
+@intrinsic
+def permute(typing: Any, vector: Any, places: Any) -> Any:
+    """Lane i becomes `vector[places[i]]`. Every place must be that of a lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = ir.Constant(vector.ir, None)
+        for lane in map(ir.IntType(32), range(vector.lanes)):
+            picked = builder.extract_element(args[0], builder.extract_element(args[1], lane))
+            result = builder.insert_element(result, picked, lane)
+        return result
+
+    return vector(vector, places), emit
+
+
+@intrinsic
+def compress(typing: Any, bits: Any, vector: Any) -> Any:
+    """The lanes whose bit is set, moved to the front. The other lanes hold anything."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = f"llvm.experimental.vector.compress.{_suffix(vector)}"
+        flags = _lane_flags(builder, args[0], vector)
+        return call_llvm(builder, name, vector.ir, args[1], flags, vector.ir(ir.Undefined))
+
+    return vector(types.uint64, vector), emit
+
+
+@intrinsic
+def store_lanes(typing: Any, memory: Any, index: Any, vector: Any, bits: Any) -> Any:
+    """Store only the lanes whose bit is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        name = f"llvm.masked.store.{_suffix(vector)}.p0"
+        place = _place(context, builder, signature, args, vector)
+        alignment, flags = ir.IntType(32)(1), _lane_flags(builder, args[3], vector)
+        call_llvm(builder, name, ir.VoidType(), args[2], place, alignment, flags)
+
+    return types.void(memory, index, vector, types.uint64), emit
