@@ -18,11 +18,12 @@ from parfimi.readers.objects import read_object
 def read(source: Any, reading: Reading, job: Job) -> Database:
     """Read paths, "-" for standard input, or this rank's share in memory. Collective."""
     with job.step("read"):
-        paths = _as_paths(source)
+        paths = as_paths(source)
         if paths:
             pieces, description, spelled = read_files(paths, reading, job)
         else:
-            (pieces, description), spelled = read_object(source, reading, job.threads), False
+            pieces, layout = read_object(source, reading, job.threads)
+            description, spelled = f"{type(source).__name__}: {layout}", False
         vocabulary = agree_on_labels(pieces, spelled, job)
         if reading.layout == "long":
             blocks = join_by_key(pieces, job)
@@ -38,7 +39,7 @@ def read(source: Any, reading: Reading, job: Job) -> Database:
     return Database(blocks, vocabulary, transactions, description)
 
 
-def _as_paths(source: Any) -> list[str]:
+def as_paths(source: Any) -> list[str]:
     """The paths that `source` is, or none if it is data."""
     if isinstance(source, str | os.PathLike):
         return [os.fspath(source)]

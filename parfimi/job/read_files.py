@@ -1,4 +1,4 @@
-"""Shares out files: byte ranges and row groups to all, and streams through the rank that owns them."""
+"""Shares out files: each rank takes byte ranges or row groups, and streams are dealt out."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, takewhile

@@ -72,7 +72,7 @@ def _split(
                 return count, OPEN_QUOTE
             if gap != SPACE:
                 at = _skip_padding(text, at, gap)
-            if text[at] != gap and text[at] != LF and text[at] != CR:
+            if text[at] != gap and not _is_break(text[at]):
                 return count, STRAY_QUOTE
         else:
             at, size = _copy_until(text, at, data, size, gap, other_gap)
@@ -82,13 +82,18 @@ def _split(
         fields += keep_empty or size > start
         ending = text[np.uint64(at)]
         at += 1
-        if ending == LF or ending == CR:
+        if _is_break(ending):
             if size > offsets[rows[count]]:
                 count += 1
                 rows[count] = fields
             fields = rows[count]
             positions[count] = at
     return count, COMPLETE
+
+
+@inline
+def _is_break(byte: int) -> bool:
+    return (byte == LF) | (byte == CR)
 
 
 @inline

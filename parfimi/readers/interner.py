@@ -30,18 +30,32 @@ class Strings(NamedTuple):
         return prints
 
 
+class _Table(NamedTuple):
+    """A hash table with linear probing, at most half full."""
+
+    slots: np.ndarray
+    """Two words each: a fingerprint, then `length + 1` above an id."""
+    slots_address: int
+    known: np.ndarray
+    offsets: np.ndarray
+
+
+def _empty_table(capacity: int, size: int) -> _Table:
+    slots, offsets = np.zeros(4 * capacity, np.uint64), np.zeros(capacity + 1, np.int64)
+    return _Table(slots, address(slots), np.empty(size, np.uint8), offsets)
+
+
 class Interner:
     def __init__(self) -> None:
         self.count = 0
-        self._allocate(1 << 10, 1 << 14)
+        self._table = _empty_table(1 << 10, 1 << 14)
 
     def intern(self, strings: Strings) -> np.ndarray:
         """The number of each string, as uint32."""
         prints, ids = strings.fingerprints(), np.empty(len(strings.starts), np.uint32)
         done = 0
         while True:
-            table = (self._slots, address(self._slots), self._data, self._offsets, self.count)
-            done, self.count = _intern(*strings, prints, ids, done, *table)
+            done, self.count = _intern(strings, prints, ids, done, self._table, self.count)
             if done == len(ids):
                 return ids
             self._grow(int(strings.ends[done] - strings.starts[done]))
@@ -49,20 +63,14 @@ class Interner:
     @property
     def strings(self) -> Strings:
         """The distinct strings, each followed by a line feed."""
-        offsets = self._offsets[: self.count + 1]
-        return Strings(self._data[: offsets[-1] + SLACK], offsets[:-1], offsets[1:] - 1)
-
-    def _allocate(self, capacity: int, size: int) -> None:
-        self._slots = np.zeros(4 * capacity, np.uint64)  # Two words each, and at most half full.
-        self._offsets = np.zeros(capacity + 1, np.int64)
-        self._data = np.empty(size, np.uint8)
+        offsets = self._table.offsets[: self.count + 1]
+        return Strings(self._table.known[: offsets[-1] + SLACK], offsets[:-1], offsets[1:] - 1)
 
     def _grow(self, wanted: int) -> None:
-        known, capacity = self.strings, len(self._offsets) - 1
+        known, capacity = self.strings, len(self._table.offsets) - 1
         if self.count == capacity:
             capacity *= 4 if capacity < 1 << 20 else 2
-        self._allocate(capacity, max(len(self._data), 8 * len(known.data) + 2 * wanted))
-        self.count = 0
+        self._table, self.count = _empty_table(capacity, 8 * len(known.data) + 2 * wanted), 0
         self.intern(known)
 
 
@@ -104,19 +112,11 @@ def _same(data: np.ndarray, start: int, known: np.ndarray, known_start: int, len
 
 @kernel
 def _intern(
-    data: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
-    prints: np.ndarray,
-    ids: np.ndarray,
-    first: int,
-    slots: np.ndarray,
-    slots_address: int,
-    known: np.ndarray,
-    offsets: np.ndarray,
-    count: int,
+    strings: Strings, prints: np.ndarray, ids: np.ndarray, first: int, table: _Table, count: int
 ) -> tuple[int, int]:
-    """Go on until done or out of room. A slot is a fingerprint, then `length + 1` above an id."""
+    """Go on until done or out of room. Returns how far it came, and the number of ids."""
+    data, starts, ends = strings
+    slots, slots_address, known, offsets = table
     mask = len(slots) - 2
     for index in range(first, len(ids)):
         prefetch(slots_address + 8 * (np.int64(prints[min(index + _AHEAD, len(ids) - 1)]) & mask))

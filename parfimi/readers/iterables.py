@@ -51,6 +51,11 @@ def encode_objects(values: list[Any], interner: Interner) -> tuple[np.ndarray, L
         return integers, None
     if type(values[0]) is str and (strings := _strings(values)) is not None:
         return interner.intern(strings), interner
+    return number_objects(values)
+
+
+def number_objects(values: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """Each value as an index into the distinct values."""
     ids: dict[Any, int] = defaultdict(count().__next__)
     try:
         items = np.fromiter(map(ids.__getitem__, values), np.uint32, len(values))

@@ -36,6 +36,11 @@ def clean(label: Any) -> Any:
     return label if (label == label) is True or (label == label) is np.True_ else None
 
 
+def whole(value: Any) -> Any:
+    """12 for 12.0: spreadsheets, and data frames with gaps, keep integers as floats."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def cleaned(labels: Interner | np.ndarray, spelled: bool) -> np.ndarray:
     """A piece's labels, in place. `spelled` says that text may spell integers, as in a file."""
     if isinstance(labels, np.ndarray):
@@ -82,12 +87,8 @@ def in_order(labels: LabelSet, spelled: bool) -> np.ndarray:
 
 
 def _is_integer(label: Any, spelled: bool) -> bool:
-    """Whole floats count, since padding with NaN turns a column of integers into floats."""
-    if spelled:
-        whole = _PLAIN_INTEGER.fullmatch(label) is not None
-    else:
-        whole = type(label) is int or (type(label) is float and label.is_integer())
-    return whole and -(2**63) <= int(label) < 2**63
+    plain = _PLAIN_INTEGER.fullmatch(label) if spelled else type(whole(label)) is int
+    return bool(plain) and -(2**63) <= int(label) < 2**63
 
 
 def _by_kind(label: Any) -> tuple[str, Any]:

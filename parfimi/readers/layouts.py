@@ -5,6 +5,7 @@ Where it is not, the error lists the columns and the options to choose from.
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 from parfimi.model.errors import InputError
@@ -22,7 +23,9 @@ TRUTH = {
 }
 """How the cells of a one-hot table are spelled."""
 _PLAINLY_BOOLEAN = {"0", "1", "0.0", "1.0", "true", "false", "none"}
-_NUMBERED = re.compile(r"(\D*)(\d{1,9})")
+_ROW_INDEX = ("Unnamed: 0", "__index_level_0__")
+"""What pandas calls the row numbers that it has saved; in CSV they come first, without a name."""
+_NUMBERED = re.compile(r"(|v|col|column|item|product)[ _]?([0-9]{1,9})", re.IGNORECASE)
 
 
 def spelling(cell: Any) -> str:
@@ -30,10 +33,23 @@ def spelling(cell: Any) -> str:
     return str(clean(cell)).casefold()
 
 
+def sample_height(names: Sequence[Any]) -> int:
+    return max(4, min(SAMPLE_ROWS, 30_000 // max(len(names), 1)))
+
+
+def layout_of_records(place: str, records: Sequence[dict[Any, Any]], reading: Reading) -> Layout:
+    names = list(dict.fromkeys(chain.from_iterable(records)))
+    return choose_layout(place, names, lambda: [[*map(row.get, names)] for row in records], reading)
+
+
 def choose_layout(
-    place: str, names: Sequence[Any], sample: Callable[[], Rows], reading: Reading
+    place: str,
+    names: Sequence[Any],
+    sample: Callable[[], Rows],
+    reading: Reading,
+    boolean: bool = False,
 ) -> Layout:
-    """`sample` gives the first rows, and is called only if the options leave a doubt."""
+    """`sample` gives the first rows, and is called only if the options and types leave a doubt."""
     names = tuple(names)
     keys = tuple(_find_column(place, names, name) for name in reading.transaction)
     if reading.layout == "fimi":
@@ -47,10 +63,10 @@ def choose_layout(
         if reading.layout == "long":
             return Layout("long", names, keys, (item,))
         return _list_layout(place, Layout("list", names, keys, (item,)), sample())
-    skipped = {*keys, 0} if names[:1] in (("",), ("Unnamed: 0",)) else keys  # A saved row index.
-    items = tuple(column for column in range(len(names)) if column not in skipped)
-    layout = Layout(reading.layout or "", names, keys, items)
-    return layout if reading.layout in ("onehot", "table") else _guess(place, layout, sample())
+    skipped = {*keys, 0} if names[:1] == ("",) else keys
+    items = [at for at, name in enumerate(names) if at not in skipped and name not in _ROW_INDEX]
+    layout = Layout(reading.layout or "onehot" * boolean, names, keys, items)
+    return layout if layout.kind in ("onehot", "table") else _guess(place, layout, sample())
 
 
 def _find_column(place: str, names: tuple[Any, ...], wanted: Any) -> int:
@@ -88,8 +104,7 @@ def _guess(place: str, layout: Layout, rows: Rows) -> Layout:
         return layout
     if not lists and is_boolean(cells):
         return layout._replace(kind="onehot")
-    names = [layout.names[column] for column in layout.items]
-    if not lists and (is_padded(cells) or (is_numbered(names) and _are_labels(cells))):
+    if not lists and is_numbered(layout.item_names) and _are_baskets(cells):
         return layout._replace(kind="basket")
     raise ambiguous(place, layout.names, rows)
 
@@ -115,9 +130,17 @@ def _is_list(cell: Any) -> bool:
     return hasattr(cell, "__iter__") and not isinstance(cell, str | bytes | dict)
 
 
-def _are_labels(rows: Rows) -> bool:
-    """Numbers that fill a table may as well be quantities."""
-    return any(isinstance(cell, str) or clean(cell) is None for row in rows for cell in row)
+def _are_baskets(rows: Rows) -> bool:
+    """Numbers that fill a table may as well be quantities, and those that lead its rows ids."""
+    padded = any(clean(cell) is None for row in rows for cell in row)
+    worded = any(isinstance(cell, str) for row in rows for cell in row[:1])
+    return (padded or worded) and not _are_answers(rows)
+
+
+def _are_answers(rows: Rows) -> bool:
+    """The same answer stands in many columns of a row, as an item seldom does."""
+    filled = [[str(cell) for cell in row if clean(cell) is not None] for row in rows]
+    return sum(len(set(row)) for row in filled) < 0.8 * sum(map(len, filled))
 
 
 def is_boolean(rows: Rows) -> bool:
@@ -144,8 +167,7 @@ def is_padded(rows: Rows) -> bool:
         return False
     columns_of: dict[str, set[int]] = {}
     for row in filled:
-        if len({str(cell) for _, cell in row}) < 0.75 * len(row):  # Answers repeat; items do not.
-            return False
         for at, cell in row:
             columns_of.setdefault(str(cell), set()).add(at)
-    return any(0 in columns and len(columns) > 1 for columns in columns_of.values())
+    shared = any(0 in columns and len(columns) > 1 for columns in columns_of.values())
+    return shared and not _are_answers(rows)

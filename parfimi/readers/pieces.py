@@ -1,6 +1,6 @@
 """Transactions as they leave a reader, before the ranks agree on a vocabulary."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from parfimi.model.database import Block, narrowest
 from parfimi.native.jit import kernel
+from parfimi.native.threads import Threads
 from parfimi.readers.interner import Interner, Strings
 
 BLOCK_ITEMS = 1 << 20
@@ -45,12 +46,18 @@ def cut(items: np.ndarray, lengths: np.ndarray) -> Iterator[Block]:
         yield narrow_block(items[offsets[first] : offsets[last]], lengths[first:last])
 
 
+def spread(threads: Threads, read: Callable[[int, int], list[Piece]], tops: range) -> list[Piece]:
+    """`read(thread, top)` for the top row of each batch, on no more threads than have work."""
+    batches = Threads(max(1, min(threads.count, len(tops)))).map(read, tops)
+    return [piece for pieces in batches for piece in pieces]
+
+
 def group(pairs: Iterable[tuple[np.ndarray, np.ndarray]], lengths: np.ndarray) -> np.ndarray:
     """Counting sort: the items of `(rows, items)` pairs, row by row, given each row's length."""
     cursors = offsets_of(lengths)
     grouped = np.empty(cursors[-1], np.uint32)
-    for pair in pairs:
-        _place(*(np.require(array, np.uint32, "CW") for array in pair), cursors, grouped)
+    for rows, items in pairs:
+        _place(rows.astype(np.uint32), items.astype(np.uint32), cursors, grouped)
     return grouped
 
 

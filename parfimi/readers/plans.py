@@ -1,7 +1,9 @@
 """What is settled about an input before the ranks read it."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from parfimi.readers.pieces import Piece
 from parfimi.readers.sources import Source
 
 
@@ -9,17 +11,21 @@ class Layout(NamedTuple):
     """Where the transactions are. The kinds are those of `--layout`, and "list"."""
 
     kind: str
-    names: tuple[Any, ...] = ()
+    names: Sequence[Any] = ()
     """A table's columns."""
     keys: tuple[int, ...] = ()
     """The columns that identify a transaction."""
-    items: tuple[int, ...] = ()
+    items: Sequence[int] = ()
     """The columns that hold items."""
     inner_separator: str | None = None
     """What lies between the items of a list that is written as text."""
 
     @property
-    def used(self) -> tuple[int, ...]:
+    def item_names(self) -> list[Any]:
+        return [self.names[column] for column in self.items]
+
+    @property
+    def used(self) -> Sequence[int]:
         return (*self.keys, *self.items) if self.kind == "long" else self.items
 
     def __str__(self) -> str:
@@ -27,12 +33,15 @@ class Layout(NamedTuple):
         first = repr(self.names[self.items[0]]) if self.items else ""
         return {
             "fimi": "one transaction per line",
-            "basket": "one basket per row" + (", below a header" if self.names else ""),
+            "basket": "one basket per row" + (", below the column names" if self.names else ""),
             "long": f"long layout, items {first} grouped by {keys}",
             "list": f"one basket per row in column {first}",
             "onehot": f"one-hot, {len(self.items):,} item columns",
             "table": f"categorical table, column=value items from {len(self.items):,} columns",
         }[self.kind]
+
+
+Read = tuple[list[Piece], Layout]
 
 
 class Plan(NamedTuple):

@@ -15,7 +15,7 @@ from typing import IO, Any, NamedTuple
 
 from parfimi.model.errors import InputError, ParfimiError
 
-_FIRST_READ, _LATER_READS = 1 << 15, 1 << 20
+FIRST_READ, LATER_READS = 1 << 15, 1 << 20
 _COMPRESSIONS = {
     b"\x1f\x8b": "gzip",
     **{b"BZh%d" % level: "bz2" for level in range(1, 10)},
@@ -134,8 +134,8 @@ class Content:
                 self.compression = next(found, None)
             if self.compression:
                 file = stack.enter_context(_decompress(file, self.compression))
-            yield file.read(_FIRST_READ)
-            yield from iter(lambda: file.read(_LATER_READS), b"")
+            yield file.read(FIRST_READ)
+            yield from iter(lambda: file.read(LATER_READS), b"")
 
 
 def _decompress(file: IO[bytes], compression: str) -> Any:

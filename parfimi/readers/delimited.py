@@ -1,0 +1,69 @@
+"""Parses a share of a text table that has a header."""
+
+import numpy as np
+import pyarrow as pa
+
+from parfimi.model.errors import InputError
+from parfimi.native.threads import Threads
+from parfimi.readers import columns
+from parfimi.readers.fields import Fields
+from parfimi.readers.interner import Strings
+from parfimi.readers.matrices import OneHot, Place
+from parfimi.readers.pieces import Piece, narrow_block, offsets_of
+from parfimi.readers.plans import Layout
+from parfimi.readers.scratch import Scratch
+from parfimi.readers.shares import Text
+from parfimi.readers.tables import Table, read_table
+from parfimi.readers.text import check_encoding, checked_fields
+
+
+def parse_table(text: Text, scratch: Scratch) -> list[Piece]:
+    check_encoding(text)
+    layout, fields = text.plan.layout, checked_fields(text, scratch, keep_empty=True)
+    if layout.kind == "basket":
+        return [_read_baskets(fields, layout, scratch)]
+
+    def place(row: int) -> str:
+        return text.place(fields.positions[row])
+
+    _check_widths(fields, layout, place)
+    cells, firsts = columns.from_strings(fields.data, fields.offsets), fields.rows[:-1]
+    if layout.kind == "onehot":
+        return _read_grid(cells, firsts, layout, place)
+    table = Table(
+        layout, len(firsts), lambda at: cells.take(columns.from_numpy(firsts + at)), place
+    )
+    return read_table(table, scratch.interner)
+
+
+def _check_widths(fields: Fields, layout: Layout, place: Place) -> None:
+    """A row may end in empty fields, or lack some that are not read."""
+    width, firsts, lasts = len(layout.names), fields.rows[:-1], fields.rows[1:]
+    widths = lasts - firsts
+    if (widths == width).all():
+        return
+    surplus = fields.offsets[lasts] > fields.offsets[np.minimum(firsts + width, lasts)]
+    for row in np.flatnonzero(surplus | (widths <= max(layout.used, default=0)))[:1]:
+        advice = "; a field that holds the separator needs quotes" if surplus[row] else ""
+        raise InputError(f"{place(row)}: {widths[row]} fields, but the header has {width}{advice}")
+
+
+def _read_baskets(fields: Fields, layout: Layout, scratch: Scratch) -> Piece:
+    """Rows of any width, without their empty fields and id columns."""
+    data, starts, ends = fields.strings
+    kept = ends > starts
+    for column in set(range(len(layout.names))) - set(layout.items):
+        cells = fields.rows[:-1] + column
+        kept[cells[cells < fields.rows[1:]]] = False
+    items = scratch.interner.intern(Strings(data, starts[kept], ends[kept]))
+    return Piece(narrow_block(items, np.diff(offsets_of(kept)[fields.rows])), scratch.interner)
+
+
+def _read_grid(cells: pa.Array, firsts: np.ndarray, layout: Layout, place: Place) -> list[Piece]:
+    """All the columns at once, since a share of a wide table has few rows."""
+    onehot, grid = OneHot(layout.item_names, place), firsts[:, None] + np.array(layout.items, int)
+    truths = columns.truths(cells.take(columns.from_numpy(grid.ravel()))).reshape(grid.shape)
+    if truths.max(initial=0) == columns.NEITHER:
+        row, column = np.argwhere(truths == columns.NEITHER)[0]
+        raise onehot.refusal(row, column, cells[grid[row, column]].as_py())
+    return onehot.from_dense(truths.view(bool), Threads(1))

@@ -1,0 +1,43 @@
+"""Spreadsheets. A sheet is read as the text that saving it as CSV would give."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import replace
+from io import BytesIO, StringIO
+from typing import Any
+
+from parfimi.model.errors import InputError
+from parfimi.model.reading import Reading
+from parfimi.readers.dialects import plan_text
+from parfimi.readers.labels import whole
+from parfimi.readers.plans import Plan
+from parfimi.readers.sources import Source, blamed_on
+
+
+def plan_workbook(source: Source, data: bytes, reading: Reading) -> tuple[Plan, Iterator[bytes]]:
+    if reading.layout == "fimi":
+        raise InputError(f"{source.name}: --layout fimi is for text, and this is a spreadsheet")
+    name, rows = _read_sheet(source, data)
+    text = StringIO()
+    csv.writer(text).writerows(map(whole, row) for row in rows)
+    content = text.getvalue().encode()
+    plan = plan_text(source, content, replace(reading, separator=","))
+    return plan._replace(streamed=True, description=f"sheet {name!r}"), iter([content])
+
+
+def _read_sheet(source: Source, data: bytes) -> tuple[str, list[list[Any]]]:
+    try:
+        from python_calamine import CalamineWorkbook
+    except ImportError:
+        raise InputError(f"{source.name}: spreadsheets need pip install 'parfimi[excel]'") from None
+    with blamed_on(source.name):
+        book = CalamineWorkbook.from_filelike(BytesIO(data))
+        wanted = (name for name in book.sheet_names if source.sheet in (None, name))
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted}
+        filled = [name for name, sheet in sheets.items() if sheet.height] or list(sheets)[:1]
+        if len(filled) != 1:
+            names, example = ", ".join(map(repr, book.sheet_names)), book.sheet_names[0]
+            raise InputError(
+                f"{source.name}: choose one of the sheets {names}, as in '{source.name}#{example}'"
+            )
+        return filled[0], sheets[filled[0]].to_python(skip_empty_area=True)
