@@ -76,6 +76,14 @@ def mpi_library() -> str:
     return " ".join(first_line.split(",")[0].replace("Version:", "").split())
 
 
+def srun_plugin() -> str:
+    """The `--mpi=` that srun needs for that library; nothing where the site's default is best."""
+    library = mpi_library()
+    return (
+        "pmix" if library.startswith("Open MPI") else "pmi2" if library.startswith("MPICH") else ""
+    )
+
+
 def _load_mpi(initialize: bool) -> Any:
     import mpi4py
 

@@ -1,0 +1,1 @@
+"""The command: its options, what it runs and what it says."""
