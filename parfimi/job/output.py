@@ -68,8 +68,10 @@ class Output:
         self, catalog: Catalog, query: Query | None, rule_query: RuleQuery | None = None
     ) -> None:
         """Once, before the first `put`."""
-        rules = rule_query and Rules.empty(catalog, query, rule_query)
-        self.begin_like(Itemsets.empty(catalog, query) if rules is None else rules)
+        if rule_query is None:
+            self.begin_like(Itemsets.empty(catalog, query))
+        else:
+            self.begin_like(Rules.empty(catalog, query, rule_query))
 
     def begin_like(self, empty: Table) -> None:
         self._encoder, self._begun = self._make_encoder(empty), True

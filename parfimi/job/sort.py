@@ -109,9 +109,9 @@ def _landmarks(run: Table) -> Iterator[Key]:
             hashes = _scramble(
                 hashes + np.add.reduceat(weights.take(sets.items), sets.offsets[:-1])
             )
-            lengths += sets.lengths  # type: ignore[assignment]
+            lengths += sets.lengths
         for row in np.flatnonzero((hashes >> 32).view(np.int64) < lengths * 2**32 // CHUNK_ITEMS):
-            yield _key(rows, row)
+            yield _key(rows, int(row))
 
 
 def _scramble(words: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from parfimi.model.errors import InputError
 from parfimi.model.families import Catalog
 from parfimi.model.query import Query, check_choice
 from parfimi.model.ragged import Ragged
@@ -63,4 +64,6 @@ class Itemsets:
 
     def measure(self, name: str) -> np.ndarray:
         check_choice(name, "the measure", ("support",))
+        if len(self) and not self.catalog.transactions:
+            raise InputError("plain text lacks the supports: write .parquet, .csv or .jsonl")
         return self.counts / self.catalog.transactions

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -37,11 +37,12 @@ def to_arrays(table: Table) -> list[np.ndarray]:
 
 def from_arrays(like: Rows, arrays: Sequence[np.ndarray]) -> Rows:
     names = list(_count_columns(like))
-    counts = dict(zip(names, arrays[-len(names) :], strict=True))
+    fields: dict[str, Any] = dict(zip(names, arrays[-len(names) :], strict=True))
     if isinstance(like, Itemsets):
-        return replace(like, items=arrays[0], offsets=arrays[1], **counts)  # type: ignore[return-value,arg-type]
-    sides = {"antecedents": Ragged(*arrays[:2]), "consequents": Ragged(*arrays[2:4])}
-    return replace(like, **sides, **counts)  # type: ignore[type-var]
+        fields.update(items=arrays[0], offsets=arrays[1])
+    else:
+        fields.update(antecedents=Ragged(*arrays[:2]), consequents=Ragged(*arrays[2:4]))
+    return replace(like, **fields)
 
 
 def between(table: Rows, start: int, stop: int) -> Rows:

@@ -4,6 +4,8 @@ Each may scribble on the `NUMBER_BYTES` that follow its start.
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +13,14 @@ from parfimi.native import vectors
 from parfimi.native.bits import trailing_zeros
 from parfimi.native.jit import inline, routine
 
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+"""In a kernel, `int` would leave an unsigned number unsigned."""
 NUMBER_BYTES = 48
 _SIGNIFICANT = 15
 _ZERO, _POINT, _MINUS, _EXPONENT = b"0.-e"
 _LOWEST_POWER = -300
 _POWERS = np.array([float(f"1e{power}") for power in range(_LOWEST_POWER, 309)])
-_FOUR_DIGITS = sum(np.arange(10_000) // 10 ** (3 - place) % 10 << 8 * place for place in range(4))
+_FOUR_DIGITS = (np.arange(10_000)[:, None] // [1000, 100, 10, 1] % 10) @ 256 ** np.arange(4)
 """The digits of each number below 10,000, a byte each, in the order in which they are written."""
 
 
@@ -59,12 +63,15 @@ def write_rounded(out: np.ndarray, at: int, value: float) -> int:
         high = np.float64(np.float32(value))
         error = (high * 10_000 - scaled) + (value - high) * 10_000
         nearest = np.rint(scaled + 0.25 * np.sign(error))
-    whole = np.uint64(np.int64(nearest)) // np.uint64(10_000)
-    at = write_whole(out, at, np.int64(whole))
+    units = np.uint64(signed(nearest))
+    whole = units // np.uint64(10_000)
+    if whole < 10:  # Where the next field starts is then known without waiting for the digits.
+        _store_digits(out, at, signed(whole))
+        at += 1
+    else:
+        at = write_whole(out, at, signed(whole))
     out[np.uint64(at)] = _POINT
-    _store_digits(
-        out, at + 1, _FOUR_DIGITS[np.uint64(np.int64(nearest) - np.int64(whole) * 10_000)]
-    )
+    _store_digits(out, at + 1, _FOUR_DIGITS[units - whole * np.uint64(10_000)])
     return at + 5
 
 
@@ -102,7 +109,7 @@ def _decimal(value: float) -> tuple[int, int]:
         value, exponent = value * 1e100, -100
     power = (math.frexp(value)[1] - 1) * 78913 >> 18  # Times log10(2), rounded down.
     power += value >= _POWERS[power + 1 - _LOWEST_POWER]
-    digits = np.int64(np.rint(value * _POWERS[_SIGNIFICANT - 1 - power - _LOWEST_POWER]))
+    digits = signed(np.rint(value * _POWERS[_SIGNIFICANT - 1 - power - _LOWEST_POWER]))
     if digits == 10**_SIGNIFICANT:
         return digits // 10, exponent + power + 1
     return digits, exponent + power

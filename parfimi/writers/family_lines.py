@@ -11,9 +11,9 @@ import numpy as np
 
 from parfimi.model.families import COUNT, HEADER, Families
 from parfimi.native import vectors
-from parfimi.native.jit import kernel, routine
+from parfimi.native.jit import inline, kernel, routine
 from parfimi.native.pointers import aligned_zeros
-from parfimi.writers.digits import NUMBER_BYTES, write_real, write_whole
+from parfimi.writers.digits import NUMBER_BYTES, signed, write_real, write_whole
 from parfimi.writers.spelling import BUFFER_BYTES, PADDING, Words, copy_text, copy_word
 from parfimi.writers.split import MOST_OPTIONAL, plain_pieces, read_header
 
@@ -90,6 +90,31 @@ def _keep_ending(
     kept.ending_keys[slot] = count << 8 | end - at
 
 
+@inline
+def _write_lines(
+    out: np.ndarray, end: int, kept: _Kept, prefix_length: int, lines: int, slot: np.uint64
+) -> int:
+    """An ending overwrites the separator that follows the line's last item."""
+    prefix, subsets, endings, ending_keys = kept
+    ending, ending_length = signed(slot) * _ENDING_BYTES, ending_keys[slot] & 255
+    widest = subsets.starts[np.uint64(lines)] - subsets.starts[np.uint64(lines - 1)]
+    if prefix_length > 64 or widest > 32 or ending_length > 32:
+        for subset in range(lines):
+            end = copy_text(out, end, prefix.text, 0, prefix_length)
+            end = copy_word(out, end, subsets, subset)
+            end = copy_text(out, end - 1, endings, ending, ending_length)
+        return end
+    head, tail, start = vectors.load(prefix.text, 0, 64), vectors.load(endings, ending, 32), 0
+    for subset in range(lines):  # The usual case: a vector for each of the three parts.
+        stop = subsets.starts[np.uint64(subset + 1)]
+        vectors.store(out, end, head)
+        vectors.store(out, end + prefix_length, vectors.load(subsets.text, start, 32))
+        end += prefix_length + stop - start - 1
+        vectors.store(out, end, tail)
+        end, start = end + ending_length, stop
+    return end
+
+
 @kernel
 def _format(
     records: np.ndarray,
@@ -103,7 +128,7 @@ def _format(
 ) -> tuple[int, int, int, int]:
     """Returns the next record, the room it needs (or why else it stopped), bytes and lines."""
     shortest, longest, most_optional = limits
-    prefix, subsets, endings, ending_keys = kept
+    prefix, subsets, _, ending_keys = kept
     end = lines = 0
     while position < len(records):
         kept_fixed, new_fixed, kept_optional, new_optional = read_header(records, position)
@@ -129,18 +154,11 @@ def _format(
         needed = at + ((prefix_end + _ENDING_BYTES) << optional) + PADDING + NUMBER_BYTES
         if end + needed > len(out):
             return position, needed, end, lines
-        count = np.int64(records[np.uint64(position + COUNT)])
+        count = signed(records[np.uint64(position + COUNT)])
         slot = np.uint64(count & _ENDINGS - 1)
         if ending_keys[slot] >> 8 != count:
             _keep_ending(kept, count, punctuation, transactions, out, end)
-        ending, ending_length = np.int64(slot) * _ENDING_BYTES, ending_keys[slot] & 255
-
-        for subset in range(1 << optional):
-            vectors.store(out, end, vectors.load(prefix.text, 0, 64))
-            if prefix_end > 64:
-                copy_text(out, end + 64, prefix.text, 64, prefix_end - 64)
-            end = copy_word(out, end + prefix_end, subsets, subset) - 1  # Less the last separator.
-            end = copy_text(out, end, endings, ending, ending_length)
+        end = _write_lines(out, end, kept, prefix_end, 1 << optional, slot)
         lines += 1 << optional
         position = item
     return position, _DONE, end, lines

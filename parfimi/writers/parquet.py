@@ -7,6 +7,7 @@ from. Numbers and names are those of parquet.thrift.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +52,7 @@ class ParquetEncoder(Encoder):
 
     def __init__(self, like: Table, parts: int = 1) -> None:
         labels, numbers_as_text = uniform_labels(like.catalog.vocabulary.labels)
-        self._facts = facts(like, numbers_as_text, parts)
+        self._facts = partial(facts, like, numbers_as_text, parts)
         self._measures = measure_names(like)
         self._label_type = _TYPES[labels.dtype.kind]
         self._columns = [
@@ -75,7 +76,7 @@ class ParquetEncoder(Encoder):
         chunks += [(len(rows), [_number_page(column)]) for column in numbers]
         sizes = np.array([_sizes(values, pages) for values, pages in chunks], np.int64)
         pages = (part for _, pages in chunks for page in pages for part in page[:2])
-        return b"".join([sizes.tobytes(), *pages])  # type: ignore[list-item]
+        return b"".join([sizes.tobytes(), *pages])
 
     def _list_pages(self, sets: Ragged) -> list[_Page]:
         labels, ids = self._labels, sets.items
@@ -112,7 +113,7 @@ class ParquetEncoder(Encoder):
     def footer(self, index: list[np.ndarray]) -> bytes:
         groups = [self._describe_group(entry) for entry in index]
         rows = Long(sum(group[3] for group in groups))
-        key_values = [{1: FACTS_KEY, 2: self._facts}]
+        key_values = [{1: FACTS_KEY, 2: self._facts(rows)}]
         body = struct({1: 1, 2: self._schema(), 3: rows, 4: groups, 5: key_values, 6: "parfimi"})
         return body + len(body).to_bytes(4, "little") + MAGIC
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from parfimi.native.jit import inline, kernel
 from parfimi.writers.columns import Table, list_columns, slices
-from parfimi.writers.digits import NUMBER_BYTES, write_real, write_rounded, write_whole
+from parfimi.writers.digits import NUMBER_BYTES, signed, write_real, write_rounded, write_whole
 from parfimi.writers.spelling import BUFFER_BYTES, PADDING, Words, copy_word
 
 _ROWS_AT_ONCE = 1 << 14
@@ -79,7 +79,7 @@ def _format(
         end = _write_list(out, copy_word(out, end, punctuation, 0), labels, first, row)
         if lists == 2:
             end = _write_list(out, copy_word(out, end, punctuation, 1), labels, last, row)
-        end = write_whole(out, copy_word(out, end, punctuation, lists), np.int64(counts[here]))
+        end = write_whole(out, copy_word(out, end, punctuation, lists), signed(counts[here]))
         for measure in range(len(values)):
             end = copy_word(out, end, punctuation, lists + 1 + measure)
             value = values[np.uint64(measure), here]

@@ -18,6 +18,7 @@ from parfimi.model.families import (
     Families,
 )
 from parfimi.native.jit import inline, kernel
+from parfimi.writers.digits import signed
 
 MOST_OPTIONAL = 12
 PIECE_ITEMS = 1 << 19
@@ -67,11 +68,11 @@ def copy_words(target: np.ndarray, to: int, source: np.ndarray, start: int, leng
 @inline
 def read_header(records: np.ndarray, position: int) -> tuple[int, int, int, int]:
     """How many fixed items the record keeps and adds, and the same for its optional items."""
-    return (  # type: ignore[return-value]
-        np.int64(records[np.uint64(position + KEPT_FIXED)]),
-        np.int64(records[np.uint64(position + NEW_FIXED)]),
-        np.int64(records[np.uint64(position + KEPT_OPTIONAL)]),
-        np.int64(records[np.uint64(position + NEW_OPTIONAL)]),
+    return (
+        signed(records[np.uint64(position + KEPT_FIXED)]),
+        signed(records[np.uint64(position + NEW_FIXED)]),
+        signed(records[np.uint64(position + KEPT_OPTIONAL)]),
+        signed(records[np.uint64(position + NEW_OPTIONAL)]),
     )
 
 
@@ -103,7 +104,7 @@ def _split(
                 continue
             depth = 0
 
-        length, choices = base + depth, np.int64(left[depth])
+        length, choices = base + depth, signed(left[depth])
         first_child = shortest - length - 1  # Earlier children could not grow long enough.
         if length >= shortest:
             first_child = taken = min(choices, most_optional, longest - length)

@@ -31,8 +31,8 @@ def uniform_labels(labels: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     return np.array(texts, object), [label for label in plain if not isinstance(label, str)]
 
 
-def facts(like: Table, numbers_as_text: list[Any], parts: int) -> str:
-    """`parts` files make the whole answer to the query."""
+def facts(like: Table, numbers_as_text: list[Any], parts: int, rows: int) -> str:
+    """`parts` files make the whole answer to the query, and this one has `rows`."""
     return json.dumps(
         {
             "format_version": FORMAT_VERSION,
@@ -41,6 +41,7 @@ def facts(like: Table, numbers_as_text: list[Any], parts: int) -> str:
             "query": _options(like.query),
             "rule_query": _options(like.rule_query) if isinstance(like, Rules) else None,
             "parts": parts,
+            "rows": rows,
             "numbers_as_text": numbers_as_text,
         }
     )
@@ -59,4 +60,7 @@ def _option(value: Any) -> Any:
 
 
 def read_facts(text: bytes) -> dict[str, Any]:
-    return json.loads(text, object_hook=lambda o: Fraction(**o) if "numerator" in o else o)
+    stored = json.loads(text, object_hook=lambda o: Fraction(**o) if "numerator" in o else o)
+    if stored["format_version"] > FORMAT_VERSION:
+        raise ValueError(f"its format, version {stored['format_version']}, needs a newer parfimi")
+    return stored
