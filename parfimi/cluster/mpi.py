@@ -16,6 +16,7 @@ import numpy as np
 from mpi4py import MPI
 
 from parfimi.cluster.team import Team
+from parfimi.model.errors import ParfimiError
 
 MAX_MESSAGE = 1 << 30
 """Bytes. Open MPI refuses counts from 2^31 on."""
@@ -50,6 +51,7 @@ class MpiTeam(Team):
         self.comm = comm if world else comm.Dup()
         self.world = world or self
         self.rank, self.size = comm.rank, comm.size
+        self._interrupt: BaseException | None = None
         self._node = self if world else MpiTeam(self.comm.Split_type(MPI.COMM_TYPE_SHARED), self)
 
     @property
@@ -80,8 +82,11 @@ class MpiTeam(Team):
             raise first from None
 
     def barrier(self) -> None:
+        interrupt, self.world._interrupt = self.world._interrupt, None
+        if interrupt:
+            raise interrupt
         failed = np.zeros(1, np.int8)
-        wait([self._answer_roll_call(failed)])
+        self._finish([self._answer_roll_call(failed)])
         if failed[0]:
             raise _AnotherRankFailed
 
@@ -89,7 +94,7 @@ class MpiTeam(Team):
         self.barrier()
         flat, step = array.reshape(-1), max(1, REDUCE_PIECE // array.itemsize)
         for start in range(0, len(flat), step):
-            wait([self.comm.Iallreduce(MPI.IN_PLACE, flat[start : start + step])])
+            self._finish([self.comm.Iallreduce(MPI.IN_PLACE, flat[start : start + step])])
         moved = 2 * array.nbytes * (self.size - 1) // self.size  # Reduce-scatter, then all-gather.
         self._account(moved, moved)
         return array
@@ -107,7 +112,7 @@ class MpiTeam(Team):
         """Send each rank its parts. They arrive in one buffer, which the value's arrays share."""
         sizes = np.array([sum(map(len, parts)) for parts in outgoing], np.int64)
         expected = np.empty_like(sizes)
-        wait([self.comm.Ialltoall(sizes, expected)])
+        self._finish([self.comm.Ialltoall(sizes, expected)])
         inbox = [np.empty(size, np.uint8) for size in expected]
         joined = {id(parts): parts for parts in outgoing if parts}
         messages = {key: np.concatenate(parts) for key, parts in joined.items()}
@@ -118,9 +123,18 @@ class MpiTeam(Team):
             if outgoing[target]:
                 message = messages[id(outgoing[target])]
                 requests += [self.comm.Isend(piece, target) for piece in _pieces(message)]
-        wait(requests)
+        self._finish(requests)
         self._account(int(sizes.sum()), int(expected.sum()))
         return [_unpack(message) for message in inbox]
+
+    def _finish(self, requests: list[MPI.Request]) -> None:
+        """A collective cannot be left half done, so what a signal raises waits for a roll call."""
+        while True:
+            try:
+                wait(requests)
+                return
+            except (KeyboardInterrupt, SystemExit, ParfimiError) as interrupt:
+                self.world._interrupt = interrupt
 
     def _answer_roll_call(self, failed: np.ndarray) -> MPI.Request:
         self._answer = failed  # The request does not keep its buffer alive.

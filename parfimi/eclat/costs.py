@@ -74,7 +74,7 @@ def choose_bitmaps(search: Record, node: Record, rows: int, candidates: float) -
         choice, cost = SQUEEZE, squeezed + packing
     if node.extensions <= MAX_TABLE_ITEMS and not tests_blockers(search) and not search.entering:
         table = rows * search.table_row + (1 << node.extensions) * search.table_cell + 200
-        walking = candidates * search.candidate if search.records else 0.0
+        walking = candidates * search.candidate if search.walks_tables else 0.0
         # Tables for the children are half the size or less, but each must be filled anew.
         too_large = (1 << node.extensions) > 8 * candidates + 16 * rows
         if table + walking < cost and not too_large:

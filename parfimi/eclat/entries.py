@@ -38,11 +38,13 @@ def classify(search: Record, node: Record, child: Record, pivot: int, count: int
         search.path + 4 * child.fixed if keeps_all else search.perfect + 4 * node.optional
     )
     perfects = entries = extensions = 0
+    room = search.most_optional - node.optional
     for index in range(count):
         key = found[index]
         entry, is_perfect = entry_of(key), support_of(key) == support
         if entry > pivot and is_perfect:
             return False
+        is_perfect &= perfects < room
         perfect[perfects], found[entries] = items[entry], key
         perfects += is_perfect
         entries += not is_perfect
@@ -84,14 +86,18 @@ def order_by_support(search: Record, count: int) -> None:
 
 
 @routine
-def classify_for_task(search: Record, node: Record, child: Record, pivot: int, count: int) -> None:
-    """On the way to a task, the task says which items are extensions, and in what order."""
+def classify_for_task(search: Record, node: Record, child: Record, pivot: int, count: int) -> bool:
+    """On the way to a task, the task says which items are extensions, and in what order.
+
+    Returns whether the child's itemset is the task's to report.
+    """
     found, keys, ranks = u64(search.found), u64(search.keys), u32(search.ranks)
     places = np.int64(ranks[u32(node.items)[pivot]])
     for place in range(places):
         keys[place] = 0
-    blockers = 0
+    blockers, is_closed = 0, True
     for index in range(count):
+        is_closed &= support_of(found[index]) < u32(node.supports)[pivot]
         rank = ranks[u32(node.items)[entry_of(found[index])]]
         if rank != UNRANKED:
             keys[rank] = found[index]
@@ -107,6 +113,7 @@ def classify_for_task(search: Record, node: Record, child: Record, pivot: int, c
             child.entries += 1
             child.next += place < first
     child.extensions = child.entries - blockers
+    return search.entering == 1 and search.with_prefix and (is_closed or search.target != CLOSED)
 
 
 @inline

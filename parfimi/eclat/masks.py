@@ -11,7 +11,7 @@ from parfimi.native.vectors import at_least, convert, load, select, splat, store
 
 SLOT_BITS = 18
 """The hash table stays in cache. It forgets on a collision, which only leaves two rows apart."""
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @inline
@@ -70,7 +70,7 @@ def _find_distinct(search: Record, node: Record, rows: int) -> int:
         while held:
             mask = u64(search.transposed)[trailing_zeros(held)]
             held &= held - np.uint64(1)
-            slot = (mask & telling) * _GOLDEN >> drop
+            slot = (mask & telling) * GOLDEN >> drop
             # The new row is written first, so a stale slot can fall back on it without a branch.
             masks[distinct], weights[distinct] = mask, 0
             row = min(np.int64(slots[slot]), distinct)

@@ -11,6 +11,7 @@ from parfimi.eclat.search import resume
 from parfimi.eclat.state import (
     DONE,
     MAX_TABLE_ITEMS,
+    MOST_LISTED,
     NEEDS_MEMORY,
     NODE,
     PLANES,
@@ -28,6 +29,18 @@ RECORD_WORDS = 1 << 16
 _FIRST_DEPTHS, _FIRST_ARENA = 24, 1 << 16
 
 
+class Roulette(NamedTuple):
+    """Makes a search a sample: small subtrees are entered at random, and weighted to make up."""
+
+    cutoff: float
+    """Subtrees expected to be at least this large are always entered."""
+    budget: int
+    """Cycles. A search that has spent them raises its cutoff, which biases nothing."""
+    seed: int
+    every_set: bool = True
+    """If not, a table is one record that stands for the work on it, as when counting."""
+
+
 class Goal(NamedTuple):
     """What a search reports."""
 
@@ -41,54 +54,57 @@ class Goal(NamedTuple):
     longest: int = UNLIMITED
     listing: bool = True
     """Whether to write records, or only the tally."""
+    roulette: Roulette | None = None
 
 
 class Miner:
     def __init__(self, root: Root, goal: Goal, prices: Prices) -> None:
         self.root, self.goal = root, goal
         self._state = np.zeros(1, SEARCH)
-        self._search = search = self._state[0]
+        self._search = self._state[0]
         self._codes = int(root.node["entries"][0])
         self._included = len(goal.names) - self._codes
         self._nodes = np.zeros(goal.width + 2, NODE)
         self._arrays: dict[str | int, np.ndarray] = {}
-        settings = {
-            "target": TARGETS.index(goal.target),
-            "depth": -1,
-            "records_limit": RECORD_WORDS,
-        }
-        for name in ("min_count", "shortest", "longest"):
-            settings[name] = getattr(goal, name)
-        for name, value in {**settings, **prices._asdict()}.items():
-            search[name] = value
+        self._task_share, self._task_span = 0.0, (0, 0)
+        is_written = goal.listing and goal.target == "frequent" and not goal.roulette
+        self._set(
+            **prices._asdict(),
+            target=TARGETS.index(goal.target),
+            min_count=goal.min_count,
+            shortest=goal.shortest,
+            longest=goal.longest,
+            depth=-1,
+            records_limit=RECORD_WORDS,
+            most_optional=MOST_LISTED if is_written else UNLIMITED,
+            walks_tables=goal.roulette.every_set if goal.roulette else goal.listing,
+        )
+        if goal.roulette:
+            self._set(cutoff=goal.roulette.cutoff, random=goal.roulette.seed)
+            self._attach("notes", np.empty((RECORD_WORDS // HEADER + 4, 2)))
         self._allocate()
-        self._share = 0.0
-
-    def sample(self, cutoff: float, seed: int) -> None:
-        """Enter subtrees smaller than `cutoff` at random; `weights` then undoes the bias."""
-        self._search["cutoff"], self._search["random"] = cutoff, seed
-        self._attach("record_weights", np.empty(RECORD_WORDS // HEADER + 4))
 
     def start(self, task: Task) -> None:
-        search, root, ranks = self._search, self._nodes[0], self._arrays["ranks"]
         self._nodes[:1] = self.root.node
-        root["fixed"] = self._included
-        search["depth"], self._share = 0, task.share
-        search["entering"] = search["top"] = len(task.prefix)
+        root, ranks = self._nodes[0], self._arrays["ranks"]
+        root["fixed"], root["weight"] = self._included, task.weight
+        self._set(depth=0, entering=len(task.prefix), top=len(task.prefix))
+        self._task_share, self._task_span = task.share, (0, 0)
         if task.prefix:
             order = np.concatenate([task.items, task.prefix[::-1]]).astype(np.int64)
             ranks[:] = UNRANKED
             ranks[order] = np.arange(len(order))
-            search["first_lead"] = task.first
+            self._set(first_lead=task.first, with_prefix=task.with_prefix)
             root["next"], root["end"] = task.prefix[0], task.prefix[0] + 1
         else:
-            root["next"], root["end"] = task.first, len(task.items)
+            root["next"], root["end"] = self._task_span = task.first, len(task.items)
 
     def advance(self, budget: int) -> bool:
         """Search for about `budget` cycles, or until a block of records is full. True when done."""
-        search = self._search
-        for field in ("recorded", "record_count", "kept_fixed", "kept_optional"):
-            search[field] = 0
+        search, roulette = self._search, self.goal.roulette
+        self._set(recorded=0, noted=0, kept_fixed=0, kept_optional=0)
+        if roulette and self.work > roulette.budget:
+            search["cutoff"] *= 2
         while True:
             status = resume(self._state, self._nodes, budget)
             if status == NEEDS_MEMORY:
@@ -103,12 +119,18 @@ class Miner:
         return Families(records, self.goal.shortest, self.goal.longest)
 
     @property
-    def weights(self) -> np.ndarray:
-        return self._arrays["record_weights"][: self._search["record_count"]]
+    def notes(self) -> np.ndarray:
+        """When sampling, each of those families' weight, and the work that led to it."""
+        return self._arrays["notes"][: self._search["noted"]]
 
     @property
     def work(self) -> int:
         return int(self._search["work"])
+
+    @property
+    def largest_gamble(self) -> float:
+        """The size of the largest subtree left to chance; 0 if the search was complete."""
+        return float(self._search["largest_gamble"])
 
     def tally(self) -> Tally:
         return Tally.from_matrix(self._arrays["tally"])
@@ -116,10 +138,25 @@ class Miner:
     def raise_threshold(self, min_count: int) -> None:
         self._search["min_count"] = min_count
 
+    def supports_with(self, prefix: tuple[int, ...], items: np.ndarray) -> np.ndarray:
+        """The support of the prefix joined with each item, or 0 where that is infrequent."""
+        supports = np.zeros(self._codes, np.int64)
+        self.start(Task(prefix, items, 0))
+        if not self.advance(0) and self._search["depth"] == len(prefix):
+            depth = len(prefix)
+            supports[self._entries(depth, "items")] = self._entries(depth, "supports")
+        return supports[items]
+
+    def share_left(self) -> float:
+        """Roughly, the part of the job that remains of the current task."""
+        if self._search["depth"] < 0:
+            return 0.0
+        first, end = self._span(0)
+        return self._root_share(first - 1, end) if self._task_span[1] else self._task_share
+
     def remaining(self) -> list[Task]:
         """The work left, largest first, without giving it up."""
-        spans = [(depth, *self._span(depth)) for depth in self._open_depths()]
-        return [self._task(*span, self._share / len(spans)) for span in spans]
+        return [self._task(depth, *self._span(depth)) for depth in self._open_depths()]
 
     def split(self) -> Task | None:
         """Give up about half of the unstarted classes nearest the root."""
@@ -131,9 +168,11 @@ class Miner:
             return None
         # Later classes have more extensions, so fewer of them make half of the work.
         middle = min(first + 2 * (end - first) // 3, end - 1)
+        task = self._task(depths[0], middle, end)
         self._nodes[depths[0]]["end"] = middle
-        self._share /= 2
-        return self._task(depths[0], middle, end, self._share)
+        if not self._task_span[1]:
+            self._task_share -= task.share
+        return task
 
     def _open_depths(self) -> list[int]:
         nodes = self._nodes[: self._search["depth"] + 1]
@@ -142,14 +181,32 @@ class Miner:
     def _span(self, depth: int) -> tuple[int, int]:
         return int(self._nodes[depth]["next"]), int(self._nodes[depth]["end"])
 
-    def _task(self, depth: int, first: int, end: int, share: float) -> Task:
-        if depth == 0:
-            return Task.of_root(first, end, share)
+    def _entries(self, depth: int, field: str) -> np.ndarray:
         node, arena = self._nodes[depth], self._arrays[depth]
-        items = arena[node["items"] - address(arena) :][: 4 * end].view(np.uint32)
+        return arena[node[field] - address(arena) :][: 4 * node["extensions"]].view(np.uint32)
+
+    def _root_share(self, first: int, end: int) -> float:
+        """A class's work is taken to grow with the square of its extensions."""
+        low, high = self._task_span
+        return self._task_share * (end**3 - max(first, low) ** 3) / (high**3 - low**3 or 1)
+
+    def _task(self, depth: int, first: int, end: int) -> Task:
+        if depth == 0:
+            return Task.of_root(first, end, self._root_share(first, end))
+        node = self._nodes[depth]
         perfect = self._arrays["perfect"][: node["optional"]]  # The taker will find them again.
+        items = np.concatenate([perfect, self._entries(depth, "items")[:end]])
         prefix = tuple(self._arrays["path"][self._included : node["fixed"]].tolist())
-        return Task(prefix, np.concatenate([perfect, items]), len(perfect) + first, share)
+        share = (
+            0.0
+            if self._task_span[1]
+            else self._task_share / 2.0 ** (depth - self._search["top"] + 1)
+        )
+        return Task(prefix, items, len(perfect) + first, share, weight=float(node["weight"]))
+
+    def _set(self, **fields: float) -> None:
+        for name, value in fields.items():
+            self._search[name] = value
 
     def _allocate(self) -> None:
         """Scratch space is sized for the worst case; pages that are never touched cost nothing."""

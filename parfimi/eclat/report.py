@@ -1,6 +1,6 @@
 """The one reporter behind every target and representation."""
 
-from parfimi.eclat.state import Record
+from parfimi.eclat.state import MOST_LISTED, Record
 from parfimi.model.families import (
     COUNT,
     HEADER,
@@ -31,9 +31,12 @@ def report(search: Record, node: Record, support: int, weight: float) -> None:
     size = _copy_names(names, u32(search.perfect), (kept_optional, optional), record, size)
     search.recorded += size
     search.kept_fixed, search.kept_optional = fixed, optional
-    if search.record_weights:
-        f64(search.record_weights)[search.record_count] = weight
-        search.record_count += 1
+    if optional <= MOST_LISTED and not search.notes:
+        search.work += 6 << optional  # What it takes to write them out.
+    if search.notes:
+        note = f64(search.notes + 16 * search.noted)
+        note[0], note[1] = weight, search.work - search.noted_work
+        search.noted, search.noted_work = search.noted + 1, search.work
 
 
 @inline

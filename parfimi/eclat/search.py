@@ -49,13 +49,14 @@ def _visit(search: Record, node: Record, child: Record) -> bool:
     if child.fixed >= search.longest and not tests_blockers(search):
         end = 0
     cover, count = _count(search, node, child, (pivot, end))
+    is_reported = True
     if search.entering:
-        classify_for_task(search, node, child, pivot, count)
+        is_reported = classify_for_task(search, node, child, pivot, count)
     elif not classify(search, node, child, pivot, count):
         return True
     if _has_subtree(search, child) and not _project(search, node, child, (cover, support)):
         return False
-    if not search.entering and (search.target != MAXIMAL or child.entries == 0):
+    if is_reported and (search.target != MAXIMAL or child.entries == 0):
         report(search, child, support, node.weight)
     return True
 
@@ -123,7 +124,7 @@ def _plan_subtree(search: Record, node: Record, child: Record, support: int) -> 
         is_large = child.extensions > costs.FEW_EXTENSIONS
         if is_large and not rebuild(search, node, child, candidates):
             return False
-        if child.kind == TABLE and not search.records:
+        if child.kind == TABLE and not search.walks_tables:
             tally_table(search, child)
             return True
     child.end = child.extensions
@@ -137,6 +138,7 @@ def _survives(search: Record, child: Record, candidates: float) -> bool:
     chance = child.weight * size / search.cutoff
     if chance >= 1:
         return True
+    search.largest_gamble = max(search.largest_gamble, child.weight * size)
     search.random = search.random * 6364136223846793005 + 1442695040888963407
     child.weight /= chance
     return (search.random >> 11 & (1 << 53) - 1) < chance * 2.0**53

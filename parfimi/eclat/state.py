@@ -18,6 +18,8 @@ DONE, PAUSED, NEEDS_MEMORY = range(3)
 PLANES = 32
 """Equal rows are merged into one with a weight, which is stored once in plane p for each bit p."""
 MAX_TABLE_ITEMS = 20
+MOST_LISTED = 20
+"""Optional items in a family that is to be written out, so that no block takes long to write."""
 UNRANKED = 1 << 31
 
 
@@ -68,6 +70,9 @@ SEARCH = _record(
         "entering",  # how many items of the task's prefix are yet to be descended through
         "top",  # the depth of the task's own node
         "first_lead",
+        "with_prefix",
+        "most_optional",  # further perfect extensions are searched like any other extension
+        "walks_tables",  # whether a table's sets are visited, rather than tallied at once
         "ranks",  # u32 per code: its place in the task's order, or UNRANKED
         "path",  # u32: the codes of the current itemset
         "perfect",  # u32: the codes of its perfect extensions
@@ -79,8 +84,9 @@ SEARCH = _record(
         "kept_fixed",  # how much of `path` is as the last record left it
         "kept_optional",
         "names",  # u32 per code: the id that records use
-        "record_weights",  # f64 per record; 0 unless sampling
-        "record_count",
+        "notes",  # f64 [record, 2]: its weight, and the work since the last; 0 unless sampling
+        "noted",
+        "noted_work",
         "random",
         # Scratch space.
         "found",  # u64: support << 32 | entry of the parent
@@ -100,6 +106,7 @@ SEARCH = _record(
     ],
     [
         "cutoff",  # when sampling, subtrees expected to be smaller are entered at random
+        "largest_gamble",  # the largest of them so far
         # Prices in cycles: see `Prices`.
         "vector",
         "candidate",

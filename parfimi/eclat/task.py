@@ -17,6 +17,10 @@ class Task(NamedTuple):
     first: int
     share: float = 0.0
     """Its estimated part of the whole job."""
+    with_prefix: bool = False
+    """Whether the itemset `prefix` itself belongs to it, as with one task of a split class."""
+    weight: float = 1.0
+    """When sampling, the inverse of the probability that the search came here."""
 
     @classmethod
     def of_root(cls, first: int, end: int, share: float = 0.0) -> "Task":
@@ -26,3 +30,11 @@ class Task(NamedTuple):
     @property
     def leads(self) -> np.ndarray:
         return self.items[self.first :]
+
+    def cut(self, middle: int) -> tuple["Task", "Task"]:
+        """The classes before `middle`, and those from it on."""
+        later = self.share * (len(self.items) - middle) / len(self.leads)
+        return (
+            self._replace(items=self.items[:middle], share=self.share - later),
+            self._replace(first=middle, share=later, with_prefix=False),
+        )

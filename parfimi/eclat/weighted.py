@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parfimi.eclat.masks import GOLDEN
 from parfimi.eclat.rows import LANES
 from parfimi.model.database import Block, narrowest
 from parfimi.native.bits import leading_zeros
@@ -12,7 +13,8 @@ from parfimi.native.jit import inline, kernel
 from parfimi.native.threads import Threads
 from parfimi.native.vectors import equal, load, select, splat, store, swap_lanes, total
 
-_MIXERS = np.random.default_rng(0).integers(0, 2**31, LANES).astype(np.uint32) * 2 + 1
+_MIXERS = np.array([pow(0x9E3779B1, lane + 1, 2**32) for lane in range(LANES)], np.uint32)
+"""Checkpoints hold hashes made with these, so they cannot change."""
 _WORTH_COPYING = 0.8
 _GROUP_ITEMS = 1 << 23
 
@@ -70,6 +72,11 @@ def concatenate(blocks: list[WeightedBlock]) -> WeightedBlock:
     return WeightedBlock(Block(items, lengths), weights)
 
 
+def fingerprint(block: Block) -> int:
+    """A hash of the rows that can be summed over blocks, whatever their order."""
+    return int(_sum_hashes(*WeightedBlock(block, block.lengths).padded()))
+
+
 def _merge(rows: WeightedBlock) -> WeightedBlock:
     weights = rows.weights.astype(np.uint32)
     slots = np.zeros(2 << len(weights).bit_length(), np.uint32)
@@ -89,6 +96,23 @@ def _row_piece(items: np.ndarray, at: int, end: int) -> np.ndarray:
     return select(inside, load(items, at, LANES) + 1, splat(np.uint32(0), LANES))
 
 
+@inline
+def _row_hash(items: np.ndarray, start: int, end: int) -> np.uint64:
+    mixed = splat(np.uint32(0), LANES)
+    for at in range(start, end, LANES):
+        mixed = (mixed + _row_piece(items, at, end)) * load(_MIXERS, 0, LANES)
+    return np.uint64(total(mixed)) * GOLDEN
+
+
+@kernel
+def _sum_hashes(items: np.ndarray, offsets: np.ndarray) -> np.uint64:
+    hashes = np.uint64(0)
+    for row in range(len(offsets) - 1):
+        mixed = _row_hash(items, offsets[row], offsets[row + 1])
+        hashes += (mixed ^ mixed >> np.uint64(32)) * GOLDEN  # Else swapping items would cancel.
+    return hashes
+
+
 @kernel
 def _move_weights(
     items: np.ndarray, offsets: np.ndarray, weights: np.ndarray, slots: np.ndarray
@@ -99,10 +123,7 @@ def _move_weights(
         if weights[row] == 0:
             continue
         start, end = offsets[row], offsets[row + 1]
-        mixed = splat(np.uint32(0), LANES)
-        for at in range(start, end, LANES):
-            mixed = (mixed + _row_piece(items, at, end)) * load(_MIXERS, 0, LANES)
-        slot = np.uint64(total(mixed)) * np.uint64(0x9E3779B97F4A7C15) >> drop
+        slot = _row_hash(items, start, end) >> drop
         twin = np.int64(slots[slot]) - 1
         same = twin >= 0 and offsets[twin + 1] - offsets[twin] == end - start
         at = 0

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from parfimi.cluster.team import Team
 from parfimi.job.resources import fair_memory, fair_threads
 from parfimi.job.stats import Stats
 from parfimi.model.tuning import Tuning
 from parfimi.native.threads import Threads
+
+if TYPE_CHECKING:
+    from parfimi.job.checkpoint import Checkpoint
 
 
 class Progress:
@@ -39,6 +43,8 @@ class Job:
         self.memory: int = self.tuning.memory or fair_memory(self.team)
         """Bytes that this rank's process may hold."""
         self.stats = Stats(self.team)
+        self.checkpoint: Checkpoint | None = None
+        """Set while `signals.listening` holds it."""
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:

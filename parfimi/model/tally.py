@@ -24,16 +24,28 @@ class Tally(Counter[tuple[int, int]]):
                 counts[fixed + extra] += families * ways[extra]
         return dict(sorted(counts.items()))
 
-    def itemsets(self, shortest: int, longest: int) -> int:
-        return sum(count * family_size(*shape, shortest, longest) for shape, count in self.items())
+    def totals(self, shortest: int, longest: int) -> tuple[int, int]:
+        """The number of itemsets, and of the items in them."""
+        sets = items = 0
+        for shape, families in self.items():
+            size = family_size(*shape, shortest, longest)
+            sets, items = sets + families * size[0], items + families * size[1]
+        return sets, items
 
 
 @functools.lru_cache(1 << 14)
-def family_size(fixed: int, optional: int, shortest: int, longest: int) -> int:
-    too_short = sum(_binomials(optional, min(optional, shortest - fixed - 1)))
-    if fixed + optional <= longest:
-        return (1 << optional) - too_short
-    return max(sum(_binomials(optional, longest - fixed)) - too_short, 0)
+def family_size(fixed: int, optional: int, shortest: int, longest: int) -> tuple[int, int]:
+    """The number of itemsets in one family, and of the items in them."""
+    most_sets, most_items = _up_to(fixed, optional, longest)
+    short_sets, short_items = _up_to(fixed, optional, min(shortest - 1, longest))
+    return most_sets - short_sets, most_items - short_items
+
+
+def _up_to(fixed: int, optional: int, length: int) -> tuple[int, int]:
+    if fixed + optional <= length:
+        return 1 << optional, (2 * fixed + optional << optional) // 2
+    ways = _binomials(optional, length - fixed)
+    return sum(ways), sum(count * (fixed + extra) for extra, count in enumerate(ways))
 
 
 @functools.lru_cache(256)

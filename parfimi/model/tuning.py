@@ -33,6 +33,8 @@ class Tuning:
     memory: Any = None
     """Bytes per rank, once constructed. By default, its fair share of what the job may use."""
     checkpoint: str | None = None
+    checkpoint_interval: float = 10.0
+    """Seconds between saves."""
     max_results: int | None = None
     seed: int = 0
     algorithm: str = "auto"
@@ -63,6 +65,8 @@ class Tuning:
             value = getattr(self, name)
             if not isinstance(value, Real) or not 0 < float(value) <= 1:
                 raise InputError(f"{_flag(name)} must be above 0 and at most 1, not {value!r}")
+        if not isinstance(self.checkpoint_interval, Real) or not self.checkpoint_interval > 0:
+            raise InputError("--checkpoint-interval must be a number of seconds above 0")
         if self.memory is not None:
             object.__setattr__(self, "memory", parse_size(self.memory))
 

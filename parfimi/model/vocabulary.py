@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,12 @@ class Vocabulary:
 
     def find(self, labels: Iterable[Any]) -> np.ndarray:
         """The id of each label, or -1. Text from a command line finds the label that it spells."""
-        own = self.labels.tolist()
-        ids = {str(label): id_ for id_, label in enumerate(own)}
-        ids.update((label, id_) for id_, label in enumerate(own))
+        ids = self._ids
         return np.array([ids.get(label, ids.get(str(label), -1)) for label in labels], np.int64)
+
+    @cached_property
+    def _ids(self) -> dict[Any, int]:
+        own = self.labels.tolist()
+        ids: dict[Any, int] = {str(label): id_ for id_, label in enumerate(own)}
+        ids.update((label, id_) for id_, label in enumerate(own))
+        return ids

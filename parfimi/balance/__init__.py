@@ -1,0 +1,1 @@
+"""Parallel-FIMI's static load balancing: samples, prefix classes and their schedule."""

@@ -1,0 +1,65 @@
+"""How many itemsets some tasks hold, from a search that enters small subtrees only by chance."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from parfimi.eclat.costs import Prices
+from parfimi.eclat.miner import Goal, Miner, Roulette
+from parfimi.eclat.records import Shapes
+from parfimi.eclat.root import Root
+from parfimi.eclat.task import Task
+
+_SLICE = 5_000_000
+
+
+class Guess(NamedTuple):
+    work: int
+    """Cycles spent on making it."""
+    largest_gamble: float
+    """0 if the search was complete."""
+    itemsets: float = 0.0
+    items: float = 0.0
+    whole_work: float = 0.0
+    """Cycles that a complete search would take."""
+
+
+Outcome = TypeVar("Outcome", bound=Guess)
+
+
+def refine(
+    search: Callable[[float], Outcome], budget: Callable[[], float]
+) -> tuple[Outcome, float]:
+    """Lower the roulette's cutoff until a search uses a good part of the budget, or is complete.
+
+    Each search is unbiased, and a lower cutoff only makes it closer. Returns the last of both.
+    """
+    cutoff = 1e200
+    floor = last = search(cutoff)
+    while last.largest_gamble and last.work - floor.work < budget() / 3:
+        cutoff = last.largest_gamble * max((last.work - floor.work) / budget(), 1 / 64)
+        last = search(cutoff)
+    return last, cutoff
+
+
+def extrapolate(root: Root, goal: Goal, tasks: list[Task], budget: int, seed: int) -> Guess:
+    def search(cutoff: float) -> Guess:
+        return guess(root, goal._replace(roulette=Roulette(cutoff, 2 * budget, seed)), tasks)
+
+    return refine(search, lambda: budget)[0]
+
+
+def guess(root: Root, goal: Goal, tasks: list[Task]) -> Guess:
+    """One search with the goal's roulette."""
+    miner, sums = Miner(root, goal._replace(listing=True), Prices.of_this_cpu()), np.zeros(3)
+    for task in tasks:
+        miner.start(task)
+        done = False
+        while not done:
+            done = miner.advance(_SLICE)
+            shapes, (weights, cycles) = Shapes.of(miner.families), miner.notes.T
+            sets = weights * shapes.sizes(goal.shortest, goal.longest)
+            lengths = np.clip(shapes.fixed + shapes.optional / 2, goal.shortest, goal.longest)
+            sums += sets.sum(), (sets * lengths).sum(), (weights * cycles).sum()
+    return Guess(miner.work, miner.largest_gamble, *sums.tolist())

@@ -1,0 +1,113 @@
+"""Keeping the ranks' crews busy until all are done.
+
+The main threads meet in rounds, while the mining threads go on. In a round every rank learns every
+rank's state, so all draw the same conclusions: who hands work to whom, and whether the job is over.
+A hand-over completes within its round, so a round in which all are idle proves termination.
+"""
+
+import time
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from parfimi.cluster.team import Team
+from parfimi.eclat.crew import Crew
+from parfimi.eclat.root import Root
+from parfimi.eclat.task import Task
+
+_SHORTEST_ROUND, _LONGEST_ROUND, _LONE_ROUND = 0.002, 0.2, 0.05
+_ROUND_SHARE = 0.005
+"""Of the time mined so far: the longest that an idle rank may go unnoticed."""
+
+
+class Courier(Protocol):
+    """Carries a task, and any data that the taker lacks, from one rank to another."""
+
+    def pack(self, root: Root, tasks: list[Task]) -> Any: ...
+
+    def unpack(self, parcel: Any) -> tuple[Root, list[Task]]: ...
+
+    def is_worthwhile(self, elapsed: float) -> bool: ...
+
+
+class SharedRoot:
+    """Every rank holds all the data, so a task costs one small message."""
+
+    def __init__(self, root: Root) -> None:
+        self._root = root
+
+    def pack(self, root: Root, tasks: list[Task]) -> Any:
+        return tasks
+
+    def unpack(self, parcel: Any) -> tuple[Root, list[Task]]:
+        return self._root, parcel
+
+    def is_worthwhile(self, elapsed: float) -> bool:
+        return True
+
+
+class Watcher:
+    """Something to attend to in every round."""
+
+    def state(self) -> Sequence[float]:
+        """What this rank tells the others: always as many numbers."""
+        return ()
+
+    def attend(self, states: np.ndarray) -> bool:
+        """Act on all ranks' states, collectively if need be. True asks for a round at once."""
+        return False
+
+
+def run_rounds(
+    crew: Crew, team: Team, courier: Courier | None, watchers: Sequence[Watcher] = ()
+) -> int:
+    """Return once every rank's crew is done, with the tasks taken over. No courier, no taking."""
+    start, pause, taken = time.monotonic(), _SHORTEST_ROUND, 0
+    while True:
+        idle = crew.wait(pause if team.size > 1 else _LONE_ROUND)
+        elapsed = time.monotonic() - start
+        offers = crew.spare if courier and courier.is_worthwhile(elapsed) else 0
+        own = [(idle, offers), *(watcher.state() for watcher in watchers)]
+        table = np.zeros((team.size, sum(map(len, own))))
+        table[team.rank] = [number for state in own for number in state]
+        crews, *states = np.split(team.sum(table), np.cumsum([*map(len, own)])[:-1], axis=1)
+        urgent = [watcher.attend(state) for watcher, state in zip(watchers, states, strict=True)]
+        takers = np.flatnonzero(crews[:, 0]).tolist()
+        if len(takers) == team.size and not any(urgent):
+            return taken
+        pause = min(max(elapsed * _ROUND_SHARE, _SHORTEST_ROUND), _LONGEST_ROUND)
+        if courier and takers:
+            moves = _pair_up(takers, crews[:, 1].astype(int))
+            taken += _hand_over(crew, team, courier, moves) if moves else 0
+            # Busy ranks split work off for those left without, ready for the next round.
+            crew.wanted = -(-(len(takers) - len(moves)) // max(team.size - len(takers), 1))
+            pause = max(pause / 4, _SHORTEST_ROUND)
+        pause = 0 if any(urgent) else pause
+
+
+def _pair_up(takers: list[int], offers: np.ndarray) -> list[tuple[int, int, int]]:
+    """(giver, taker, tasks): each idle rank relieves the rank with the longest queue."""
+    moves = []
+    for taker in takers:
+        giver = int(offers.argmax())
+        if offers[giver]:
+            count = max(1, offers[giver] // 3)
+            offers[giver] -= count
+            moves.append((giver, taker, int(count)))
+    return moves
+
+
+def _hand_over(crew: Crew, team: Team, courier: Courier, moves: list[tuple[int, int, int]]) -> int:
+    parcels: list[Any] = [None] * team.size
+    for giver, taker, count in moves:
+        if giver == team.rank and (given := crew.give(count)):
+            # A rank takes work only when it has none, so all that it holds has one root.
+            parcels[taker] = courier.pack(given[0][0], [task for _, task in given])
+    taken = 0
+    for parcel in team.alltoall(parcels):
+        if parcel is not None:
+            root, tasks = courier.unpack(parcel)
+            crew.add(root, tasks)
+            taken += len(tasks)
+    return taken

@@ -1,0 +1,118 @@
+"""Phases 1 and 2 together: which rank starts with which classes."""
+
+import numpy as np
+
+from parfimi.balance.classes import partition
+from parfimi.balance.lpt import lpt_schedule
+from parfimi.balance.qkp import qkp_schedule
+from parfimi.balance.reservoir import Reservoir
+from parfimi.eclat.costs import Prices
+from parfimi.eclat.miner import Goal, Miner
+from parfimi.eclat.task import Task
+from parfimi.eclat.weighted import concatenate
+from parfimi.job.context import Job
+from parfimi.job.recode import Recoded
+from parfimi.job.sample import DatabaseSample, database_sample_for, sample_database, sample_itemsets
+
+Plan = list[list[Task]]
+"""Each rank's tasks, in the order in which to start them."""
+
+_UNSAMPLED = 0.02
+"""The part of the work that is assumed to lie where the sample did not look."""
+_QKP_ROWS = 1 << 14
+
+
+def plan_classes(recoded: Recoded, goal: Goal, job: Job) -> Plan:
+    """Collective. A lone rank has nothing to balance: its threads split work as they go."""
+    if job.team.size == 1:
+        job.stats.job["classes"] = len(recoded.supports)
+        return [[Task.of_root(0, len(recoded.supports), 1.0)]]
+    with job.step("sample"):
+        sample = sample_database(recoded, database_sample_for(recoded, job), goal.target, job)
+        reservoir = sample_itemsets(sample, goal, job)
+    with job.step("schedule"):
+        job.stats.job.update(sampler=job.tuning.sampler, scheduler=job.tuning.scheduler)
+        job.stats.job.update(
+            db_sample=sample.share.transactions, itemset_sample=len(reservoir.sets)
+        )
+        own = None if job.team.rank else _schedule(sample, reservoir, recoded, goal, job)
+        return _announce(own, job)
+
+
+def plan_without_sample(recoded: Recoded, job: Job) -> Plan:
+    """For top-k, whose threshold is not known yet. The commonest items, first, soon raise it."""
+    codes, ranks = len(recoded.supports), job.team.size
+    bounds = np.unique(np.geomspace(1, codes + 1, 16 * ranks if ranks > 1 else 2).round() - 1)
+    spans = list(zip(bounds.astype(int).tolist(), bounds[1:].astype(int).tolist(), strict=False))
+    tasks = [Task.of_root(first, end, 1 / len(spans)) for first, end in spans]
+    job.stats.job["classes"] = codes
+    return [tasks[rank::ranks] for rank in range(ranks)]
+
+
+def plan_remaining(tasks: list[Task], job: Job) -> Plan:
+    """Deal out what a checkpoint left, in pieces small enough for today's number of ranks."""
+    total, pieces = sum(task.share for task in tasks), []
+    tasks = [task._replace(share=task.share or total / len(tasks) / 8) for task in tasks]
+    while tasks:
+        task = tasks.pop()
+        if task.share > total * job.tuning.alpha / job.team.size and len(task.leads) > 1:
+            tasks += task.cut(task.first + len(task.leads) // 2)
+        else:
+            pieces.append(task)
+    return _group(pieces, lpt_schedule([task.share for task in pieces], job.team.size), job)
+
+
+def _schedule(
+    sample: DatabaseSample, reservoir: Reservoir, recoded: Recoded, goal: Goal, job: Job
+) -> Plan:
+    # A class's least cost is that of counting its rows' commoner items.
+    scans = recoded.supports * (np.cumsum(recoded.supports) / recoded.transactions + 1)
+    background = scans / scans.sum() * (_UNSAMPLED if reservoir.sets.lengths.any() else 1)
+    codes = np.arange(len(scans))
+    counting = Goal("frequent", sample.min_count, codes, goal.width, listing=False)
+    miner = Miner(sample.root, counting, Prices.of_this_cpu())
+    limit = job.tuning.alpha / job.team.size
+    tasks = partition(reservoir.sets, background, limit, miner.supports_with)
+    job.stats.job["classes"] = sum(len(task.leads) + task.with_prefix for task in tasks)
+    shares = [task.share for task in tasks]
+    if job.tuning.scheduler == "qkp":
+        return _group(
+            tasks, qkp_schedule(np.array(shares), _covers(sample, tasks), job.team.size), job
+        )
+    return _group(tasks, lpt_schedule(shares, job.team.size), job)
+
+
+def _covers(sample: DatabaseSample, tasks: list[Task]) -> np.ndarray:
+    """For each task, a bitmap of the sampled transactions that it needs."""
+    needs = sample.share.needs([[task] for task in tasks])
+    stride = -(-sample.share.transactions // _QKP_ROWS) or 1
+    parts = [np.zeros((len(tasks), 8), np.uint8)]
+    for piece, reach in needs.reaches(concatenate(sample.share.blocks)):
+        copies = np.repeat(np.arange(len(piece.weights)), piece.weights)[::stride]
+        parts.append(np.packbits(reach[:, copies] > 0, axis=1))
+    covers = np.hstack(parts[::-1])
+    return np.ascontiguousarray(covers[:, : covers.shape[1] & -8]).view(np.uint64)
+
+
+def _group(tasks: list[Task], owners: list[int], job: Job) -> Plan:
+    plan: Plan = [[] for _ in range(job.team.size)]
+    for task, owner in sorted(zip(tasks, owners, strict=True), key=lambda pair: -pair[0].share):
+        plan[owner].append(task)
+    return plan
+
+
+def _announce(plan: Plan | None, job: Job) -> Plan:
+    """A task at the root lists all commoner codes, which need not travel."""
+    slim = plan and [
+        [
+            (task._replace(items=task.items if task.prefix else None), len(task.items))
+            for task in own
+        ]
+        for own in plan
+    ]
+    slim = job.team.broadcast(slim)
+    codes = np.arange(max(end for own in slim for _, end in own), dtype=np.uint32)
+    return [
+        [task if task.prefix else task._replace(items=codes[:end]) for task, end in own]
+        for own in slim
+    ]
