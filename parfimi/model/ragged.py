@@ -51,7 +51,7 @@ class Ragged:
     def take(self, positions: np.ndarray) -> "Ragged":
         from parfimi.native.lists import take  # Loads Numba.
 
-        return Ragged(*take(self.items, self.offsets, positions))
+        return Ragged(*take(self.items.astype(np.uint32, copy=False), self.offsets, positions))
 
     def take_run(self, positions: np.ndarray) -> "Ragged":
         """Like `take` for one or more ascending positions, but free if they have no gaps."""
