@@ -1,6 +1,7 @@
 """Phase 2, the partitioning (section 7.2): prefix-based equivalence classes of bounded size."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -62,7 +63,7 @@ def _bundles(whole: Task, shares: np.ndarray, is_split: np.ndarray, grain: float
     # A bundle ends where the running sum passes a multiple of the grain, and around a split class.
     breaks = (np.diff(ends // grain) > 0) | is_split[1:] | is_split[:-1]
     bounds = [0, *(np.flatnonzero(breaks) + 1).tolist(), len(shares)]
-    for first, end in zip(bounds, bounds[1:], strict=False):
+    for first, end in pairwise(bounds):
         if first < end and not is_split[first]:
             share = float(ends[end - 1] - ends[first] + kept[first])
             own = whole.with_prefix and first == 0

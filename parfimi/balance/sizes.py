@@ -9,7 +9,7 @@ def database_sample_size(epsilon: float, delta: float) -> int:
 
 
 def itemset_sample_size(epsilon: float, delta: float, rho: float) -> int:
-    """Theorem 5.3: the same bound for the relative size ρ of a class, in a reservoir sample."""
+    """Theorem 5.3: the same bound for the relative size rho of a class, in a reservoir sample."""
     return max(1, math.ceil(math.log(2 / delta) / divergence(min(rho + epsilon, 1), rho)))
 
 

@@ -65,7 +65,7 @@ class Crew:
             return [self._queue.popleft() for _ in range(min(count, len(self._queue)))]
 
     def wait(self, seconds: float) -> bool:
-        """Sleep until all work is done or the time is up, and say which. Raises what a thread did."""
+        """Sleep until all is done or the time is up, and say which. Raises what a thread did."""
         with self._changed:
             self._changed.wait_for(lambda: self._error or not (self._queue or self._busy), seconds)
             if self._error:

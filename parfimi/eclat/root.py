@@ -1,5 +1,6 @@
 """The data that all of a rank's searches start from, and only read."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -98,7 +99,7 @@ def sparse_root(parts: list[WeightedBlock], supports: np.ndarray, threads: Threa
 def _index(cells: np.ndarray, codes: int, threads: Threads) -> tuple[np.ndarray, np.ndarray]:
     """Every item's occurrences, and the address of each list. Threads take a span of cells each."""
     bounds = np.linspace(0, len(cells), threads.count + 1).astype(np.int64).tolist()
-    spans = list(enumerate(zip(bounds, bounds[1:], strict=False)))
+    spans = list(enumerate(pairwise(bounds)))
     counts = np.zeros((threads.count, codes + 1), np.uint32)
     threads.map(lambda _, span: _count_cells(cells, span[1], counts[span[0]]), spans)
     ends = (counts.sum(axis=0, dtype=np.int64) + 1).cumsum()

@@ -68,8 +68,8 @@ def merge_equal_rows(blocks: Iterable[Block], threads: Threads) -> list[Weighted
 
 
 def concatenate(blocks: list[WeightedBlock]) -> WeightedBlock:
-    items, lengths, weights = map(np.concatenate, zip(*((*b, w) for b, w in blocks), strict=True))
-    return WeightedBlock(Block(items, lengths), weights)
+    rows, weights = zip(*blocks, strict=True)
+    return WeightedBlock(Block.concatenate(rows), np.concatenate(weights))
 
 
 def fingerprint(block: Block) -> int:

@@ -2,6 +2,7 @@
 
 import threading
 from collections import defaultdict
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from parfimi.job.extrapolate import Guess, refine
 from parfimi.job.recode import Recoded
 from parfimi.job.rounds import SharedRoot, run_rounds
 from parfimi.job.share import Share
-from parfimi.model.database import Block, narrowest
+from parfimi.model.database import Block
 from parfimi.model.ragged import Ragged
 
 LEAST_SCALED_COUNT = 40
@@ -46,12 +47,11 @@ def sample_database(recoded: Recoded, size: int, target: str, job: Job) -> Datab
     """About `size` transactions: each is taken, or not, by its own throw of the dice."""
     team, rng = job.team, np.random.default_rng([job.tuning.seed, job.team.rank])
     chance = min(size / max(recoded.transactions, 1), 1.0)
-    own = Ragged.concatenate([_draw_rows(rng, block, chance) for block in recoded.blocks()])
-    code_type = narrowest(len(recoded.supports))
-    block = Block(
-        own.items.astype(code_type), own.lengths.astype(narrowest(own.lengths.max(initial=0)))
+    nothing = Block(np.empty(0, np.uint8), np.empty(0, np.uint8))
+    own = Block.concatenate(
+        [nothing, *(draw_rows(rng, block, chance) for block in recoded.blocks())]
     )
-    joined = Block(*map(np.concatenate, zip(*team.allgather(block), strict=True)))
+    joined = Block.concatenate(team.allgather(own))
     supports = team.sum(np.bincount(own.items, minlength=len(recoded.supports)))
     # A threshold of 1 would make every subset of every sampled row frequent.
     min_count = max(round(recoded.min_count * chance), min(recoded.min_count, 2))
@@ -60,26 +60,27 @@ def sample_database(recoded: Recoded, size: int, target: str, job: Job) -> Datab
     return DatabaseSample(share, share.whole_root(job.threads), min_count, 1 / chance)
 
 
-def database_sample_for(recoded: Recoded, job: Job, least_count: int = LEAST_SCALED_COUNT) -> int:
+def database_sample_for(recoded: Recoded, job: Job) -> int:
     """Theorem 5.1's size, raised where the threshold would otherwise scale to almost nothing."""
     tuning, rows = job.tuning, recoded.transactions
     by_theorem = database_sample_size(tuning.db_epsilon, tuning.db_delta)
     affordable = MOST_SAMPLED_ITEMS * rows // max(int(recoded.supports.sum()), 1)
-    by_threshold = min(rows * least_count // recoded.min_count, affordable)
+    by_threshold = min(rows * LEAST_SCALED_COUNT // recoded.min_count, affordable)
     return min(tuning.db_sample or max(by_theorem, by_threshold), rows)
 
 
-def _draw_rows(rng: np.random.Generator, block: Block, chance: float) -> Ragged:
+def draw_rows(rng: np.random.Generator, block: Block, chance: float) -> Block:
     rows = len(block.lengths)
     chosen = np.sort(rng.choice(rows, rng.binomial(rows, chance), replace=False))
-    return Ragged.from_lengths(block.items, block.lengths).take(chosen)
+    items = Ragged(*block.widened()).take(chosen).items
+    return Block(items.astype(block.items.dtype), block.lengths[chosen])
 
 
 def search_sample(root: Root, goal: Goal, consume: Consumer, job: Job, team: Team) -> Guess:
-    """The ranks deal out the items' classes, and an idle rank takes work from a busy one (7.1.2)."""
+    """The items' classes are dealt out, and an idle rank takes work from a busy one (7.1.2)."""
     codes = int(root.node["entries"][0])
     bounds = np.unique(np.linspace(0, codes, 4 * team.size + 1).astype(int)).tolist()
-    tasks = [Task.of_root(*span) for span in zip(bounds, bounds[1:], strict=False)]
+    tasks = [Task.of_root(*span) for span in pairwise(bounds)]
     with Crew(goal, Prices.of_this_cpu(), job.threads.count, consume) as crew:
         crew.add(root, tasks[team.rank :: team.size][::-1])
         run_rounds(crew, team, SharedRoot(root))

@@ -1,4 +1,4 @@
-"""Phase 3 (section 7.3): each rank gets the rows that its classes need, in waves if memory is short."""
+"""Phase 3 (section 7.3): each rank gets the rows its classes need, in waves if memory is short."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -101,7 +101,8 @@ def _halve(plan: Plan, share: Share, needed: int, job: Job) -> list[Plan]:
     if not any(second for _, second in halves):
         raise LimitError(
             f"one class of itemsets needs {needed / 2**20:,.0f} MB of transactions on one rank, "
-            f"which --memory ({job.memory / 2**20:,.0f} MB) does not leave: raise it, or the threshold"
+            f"which --memory ({job.memory / 2**20:,.0f} MB) does not leave: "
+            "raise it, or the threshold"
         )
     return [[second for _, second in halves], [first for first, _ in halves]]
 

@@ -1,5 +1,7 @@
 """Phases 1 and 2 together: which rank starts with which classes."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from parfimi.balance.classes import partition
@@ -13,6 +15,7 @@ from parfimi.eclat.weighted import concatenate
 from parfimi.job.context import Job
 from parfimi.job.recode import Recoded
 from parfimi.job.sample import DatabaseSample, database_sample_for, sample_database, sample_itemsets
+from parfimi.job.share import scan_costs
 
 Plan = list[list[Task]]
 """Each rank's tasks, in the order in which to start them."""
@@ -43,7 +46,7 @@ def plan_without_sample(recoded: Recoded, job: Job) -> Plan:
     """For top-k, whose threshold is not known yet. The commonest items, first, soon raise it."""
     codes, ranks = len(recoded.supports), job.team.size
     bounds = np.unique(np.geomspace(1, codes + 1, 16 * ranks if ranks > 1 else 2).round() - 1)
-    spans = list(zip(bounds.astype(int).tolist(), bounds[1:].astype(int).tolist(), strict=False))
+    spans = list(pairwise(bounds.astype(int).tolist()))
     tasks = [Task.of_root(first, end, 1 / len(spans)) for first, end in spans]
     job.stats.job["classes"] = codes
     return [tasks[rank::ranks] for rank in range(ranks)]
@@ -65,8 +68,7 @@ def plan_remaining(tasks: list[Task], job: Job) -> Plan:
 def _schedule(
     sample: DatabaseSample, reservoir: Reservoir, recoded: Recoded, goal: Goal, job: Job
 ) -> Plan:
-    # A class's least cost is that of counting its rows' commoner items.
-    scans = recoded.supports * (np.cumsum(recoded.supports) / recoded.transactions + 1)
+    scans = scan_costs(recoded.supports, recoded.transactions)
     background = scans / scans.sum() * (_UNSAMPLED if reservoir.sets.lengths.any() else 1)
     codes = np.arange(len(scans))
     counting = Goal("frequent", sample.min_count, codes, goal.width, listing=False)

@@ -18,6 +18,11 @@ _SPARSE_CELL_BYTES = 12
 """A cell, its occurrence, and its narrow form as sent and as received."""
 
 
+def scan_costs(supports: np.ndarray, transactions: int) -> np.ndarray:
+    """Per code, the cycles that its class takes at least: to count its rows' commoner items."""
+    return 8 * supports * (np.cumsum(supports) / max(transactions, 1) + 2)
+
+
 @dataclass
 class Share:
     """All but `blocks` is the same on every rank."""

@@ -1,5 +1,6 @@
 """Transactions in memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,6 +26,10 @@ class Block(NamedTuple):
 
     items: np.ndarray
     lengths: np.ndarray
+
+    @classmethod
+    def concatenate(cls, blocks: Sequence["Block"]) -> "Block":
+        return cls(*map(np.concatenate, zip(*blocks, strict=True)))
 
     def widened(self) -> tuple[np.ndarray, np.ndarray]:
         """Items as uint32, and the int64 offsets at which transactions start and the last ends."""
