@@ -19,6 +19,7 @@ from parfimi.job import pipeline
 from parfimi.job.context import Job, Progress
 from parfimi.job.read import as_paths
 from parfimi.job.session import announcing_compiles, database_of
+from parfimi.job.signals import listening
 from parfimi.model.database import Database
 from parfimi.model.estimate import Estimate
 from parfimi.model.options import MineOptions, ReadOptions, RuleOptions, check_names, given
@@ -83,7 +84,7 @@ def rules(data: Any, *, comm: Any = None, **options: Unpack[RuleOptions]) -> "Ru
 
     with _job(options, RuleOptions, comm) as job:
         queries = Query(**given(Query, options)), RuleQuery(**given(RuleQuery, options))
-        found = pipeline.collect_rules(_database(data, options, job), *queries, job)
+        found = pipeline.collect_rules(_database(data, options, job, once=True), *queries, job)
     return Rules(found, comm, job.tuning, _paths(data))
 
 
@@ -123,7 +124,7 @@ def _job(options: Mapping[str, Any], known: type, comm: Any) -> Iterator[Job]:
     with open_team(comm) as team:
         check_names(options, known)
         job = Job(Tuning(**given(Tuning, options)), team, _Logged())
-        with announcing_compiles(job.progress.note):
+        with announcing_compiles(job.progress.note), listening(job):
             yield job
 
 

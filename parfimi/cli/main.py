@@ -10,6 +10,7 @@ def main() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing Numba makes many objects that all stay, so collecting among them is wasted time.
     gc.set_threshold(500_000)
+    sys.set_int_max_str_digits(0)  # One long basket has a count of thousands of digits.
     from parfimi.cli.run import run_on_all_ranks
 
     status = run_on_all_ranks(sys.argv[1:])

@@ -30,7 +30,7 @@ def mine(options: Options, job: Job) -> None:
 def rules(options: Options, job: Job) -> None:
     def write(output: Any) -> int:
         queries = options["query"], options["rule_query"]
-        return pipeline.write_rules(_read(options, job), *queries, output, job)
+        return pipeline.write_rules(_read(options, job, once=True), *queries, output, job)
 
     _write_results("rules", write, options, job)
 

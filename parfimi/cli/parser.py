@@ -93,6 +93,8 @@ def _output(parser: argparse.ArgumentParser) -> None:
     add("--max-results", type=int, metavar="N", help="fail with status 3 if there are more")
     add("--stats", metavar="FILE.json", help="record time, traffic and memory per rank and step")
     add("--checkpoint", metavar="DIR", help="save finished work here, and resume from it")
+    interval = f"between saves (default: {Tuning.checkpoint_interval:g})"
+    add("--checkpoint-interval", type=float, metavar="SECONDS", help=interval)
 
 
 def _text_output(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,7 @@
 """However many ranks run a command, rank 0 speaks and all end with the same status."""
 
 import io
+import signal
 import sys
 import time
 import traceback
@@ -23,6 +24,7 @@ def run_on_all_ranks(arguments: list[str]) -> int:
         team = join_ranks(launcher)
     except ParfimiError as error:
         if launcher and launcher.rank:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)  # It would take the place of the status.
             time.sleep(_GRACE)
         else:
             _explain(error)

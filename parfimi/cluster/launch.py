@@ -1,6 +1,9 @@
 """Finding out how this process was started, and joining the other ranks."""
 
 import os
+import re
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -38,14 +41,14 @@ def join_ranks(launcher: Launcher | None) -> Team:
     """The team of all the ranks that were started. A lone process does not load MPI."""
     if launcher is None or launcher.size == 1:
         return Team()
-    mpi = _load_mpi(initialize=True)
+    mpi = _load_mpi()
+    only_pmix = "PMIX_RANK" in os.environ and "PMI_RANK" not in os.environ
+    if only_pmix and _is_mpich_without_pmix():  # Its start-up would abort, with no remedy given.
+        raise _mismatch(launcher)
+    if not mpi.Is_initialized():
+        mpi.Init_thread(mpi.THREAD_FUNNELED)
     if launcher.size not in (None, mpi.COMM_WORLD.size):
-        raise InputError(
-            f"{launcher.name} started {launcher.size} ranks, but the MPI library "
-            f"({mpi_library()}) sees {mpi.COMM_WORLD.size}: start the job with that library's own "
-            "mpirun, or with srun --mpi=pmi2 for MPICH and --mpi=pmix for Open MPI; "
-            "or set MPI4PY_LIBMPI to the launcher's library"
-        )
+        raise _mismatch(launcher)
     from parfimi.cluster.mpi import MpiTeam
 
     return MpiTeam(mpi.COMM_WORLD)
@@ -57,8 +60,8 @@ def open_team(comm: Any) -> Iterator[Team]:
     if comm is None:
         yield Team()
         return
-    mpi = _load_mpi(initialize=True)
-    if not isinstance(comm, mpi.Intracomm) or comm == mpi.COMM_NULL:
+    mpi = sys.modules.get("mpi4py.MPI")
+    if mpi is None or not isinstance(comm, mpi.Intracomm) or comm == mpi.COMM_NULL:
         raise InputError(f"comm must be an mpi4py communicator, not {comm!r}")
     from parfimi.cluster.mpi import MpiTeam
 
@@ -72,24 +75,39 @@ def open_team(comm: Any) -> Iterator[Team]:
 
 def mpi_library() -> str:
     """The name and version of the library that mpi4py finds."""
-    first_line = _load_mpi(initialize=False).Get_library_version().splitlines()[0]
+    first_line = _load_mpi().Get_library_version().splitlines()[0]
     return " ".join(first_line.split(",")[0].replace("Version:", "").split())
 
 
 def srun_plugin() -> str:
     """The `--mpi=` that srun needs for that library; nothing where the site's default is best."""
-    library = mpi_library()
-    return (
-        "pmix" if library.startswith("Open MPI") else "pmi2" if library.startswith("MPICH") else ""
+    if mpi_library().startswith("Open MPI"):
+        return "pmix"
+    return "pmi2" if _is_mpich_without_pmix() else ""
+
+
+def _is_mpich_without_pmix() -> bool:
+    build = _load_mpi().Get_library_version()
+    return build.startswith("MPICH") and not re.search(r"--with-pmi(x|=pmix)", build)
+
+
+def _mismatch(launcher: Launcher) -> InputError:
+    return InputError(
+        f"{launcher.name} started {launcher.size or 'the'} ranks, but the MPI library "
+        f"({mpi_library()}) cannot connect them: use that library's own mpirun, or srun with "
+        "--mpi=pmi2 for MPICH and --mpi=pmix for Open MPI; or point MPI4PY_LIBMPI at the "
+        "launcher's library"
     )
 
 
-def _load_mpi(initialize: bool) -> Any:
+def _load_mpi() -> Any:
+    """The library, not yet initialized."""
     import mpi4py
 
-    mpi4py.rc(initialize=initialize, thread_level="funneled")
+    mpi4py.rc(initialize=False, finalize=True)
     try:
-        from mpi4py import MPI
+        with warnings.catch_warnings(action="ignore"):  # Every rank would warn of a mismatch.
+            from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise InputError(
             f"no MPI library was found ({str(error).splitlines()[0]}): load your site's MPI "

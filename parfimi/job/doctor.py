@@ -89,6 +89,7 @@ def _exercises(folder: Path) -> Iterator[Callable[[], object]]:
     yield partial(run, pipeline.count_itemsets, query, path=words)
     yield partial(run, pipeline.collect_itemsets, Query(top_k=5))
     yield partial(run, estimate, query)
+    yield partial(run, pipeline.count_itemsets, query, memory=1)  # Scatters, as many ranks do.
     for target in TARGETS:
         yield partial(run, pipeline.collect_itemsets, Query(min_count=10, target=target))
     for counter in CHOICES["counter"]:

@@ -34,6 +34,7 @@ class MineOptions(ReadOptions, total=False):
     exclude: Any
     max_results: int | None
     checkpoint: str | PathLike[str] | None
+    checkpoint_interval: float
     seed: int
     algorithm: Literal["auto", "eclat", "apriori"]
     counter: Literal["auto", "replicated", "partitioned", "shared"]

@@ -8,7 +8,7 @@ from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
 _LONGEST_LABEL = 48
-_STYLE = {"template": "plotly_white", "margin": {"l": 10, "r": 10, "t": 10, "b": 10}}
+_STYLE = {"template": "plotly_white", "margin": {"l": 10, "r": 10, "t": 30, "b": 10}}
 
 
 class Chart(NamedTuple):

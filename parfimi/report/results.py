@@ -1,5 +1,8 @@
 """The pages of itemsets and of rules. Their size does not grow with the result's."""
 
+import math
+from typing import Any
+
 import networkx
 import numpy as np
 from plotly.graph_objects import Bar, Figure, Scatter
@@ -163,7 +166,7 @@ def _graph(rules: Rules) -> Chart:
             _labels(side, rule, rules.catalog) for side in (rules.antecedents, rules.consequents)
         )
         graph.add_edges_from([*((item, rule) for item in left), *((rule, item) for item in right)])
-    at = networkx.forceatlas2_layout(graph.to_undirected(), strong_gravity=True, seed=0)
+    at = _layout(graph.to_undirected())
     items = [node for node in graph if isinstance(node, str)]
     x, y = np.array([at[node] for node in (*range(len(rules)), *items)]).T
     names = [plain(item, 24) for item in items]
@@ -181,6 +184,17 @@ def _graph(rules: Rules) -> Chart:
     figure.update_layout(showlegend=False, xaxis_visible=False, yaxis_visible=False)
     note = f"The {len(rules)} rules of highest lift. Squares are items and circles are rules."
     return Chart("Strongest rules", figure, note)
+
+
+def _layout(graph: networkx.Graph) -> dict[Any, np.ndarray]:
+    """Each connected part has a cell of a grid, since springs would drive the parts apart."""
+    parts = sorted(networkx.connected_components(graph), key=len, reverse=True)
+    columns, places = math.ceil(math.sqrt(len(parts))), {}
+    for cell, part in enumerate(parts):
+        row, column = divmod(cell, columns)
+        alone = networkx.Graph([edge for edge in graph.edges if edge[0] in part])
+        places |= networkx.spring_layout(alone, center=(column, -row), scale=0.42, seed=0)
+    return places
 
 
 def _rule_table(rules: Rules, total: int) -> Table:

@@ -1,0 +1,1 @@
+"""parfimi beside its peers: `python -m apps.benchmark --help`."""
