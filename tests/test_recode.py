@@ -6,8 +6,7 @@ import pytest
 
 from parfimi.job.context import Job
 from parfimi.job.recode import recode
-from parfimi.model.database import MAX_TRANSACTIONS, Block, Database, narrowest
-from parfimi.model.errors import LimitError
+from parfimi.model.database import Block, Database, narrowest
 from parfimi.model.query import Query
 from parfimi.model.tuning import Tuning
 from parfimi.model.vocabulary import Vocabulary
@@ -94,10 +93,3 @@ def test_only_a_disposable_database_loses_its_blocks(disposable):
     database.disposable = disposable
     recode(database, Query(min_count=1), Job())
     assert len(database.blocks) == (0 if disposable else 1)
-
-
-def test_more_transactions_than_a_count_can_hold_are_refused():
-    database = database_of(ROWS)
-    database.transactions = MAX_TRANSACTIONS + 1
-    with pytest.raises(LimitError, match="4,294,967,295 transactions"):
-        recode(database, Query(min_count=1), Job())

@@ -5,12 +5,21 @@ from typing import Any
 import numpy as np
 
 from parfimi.apriori.pages import Sheaf, paginate, stage
-from parfimi.apriori.rows import BATCH, LANES, Arena, Rows, first_lanes, start_of, widen, words
+from parfimi.apriori.rows import (
+    BATCH,
+    LANES,
+    Arena,
+    Rows,
+    append,
+    first_lanes,
+    start_of,
+    widen,
+    words,
+)
 from parfimi.model.database import Block
-from parfimi.native.bits import popcount
 from parfimi.native.jit import inline, kernel, routine
 from parfimi.native.pointers import u8
-from parfimi.native.shuffles import compress, lane_numbers, maximum, minimum, permute
+from parfimi.native.shuffles import lane_numbers, maximum, minimum, permute
 from parfimi.native.vectors import at_least, below, equal, load, select, splat, store, swap_lanes
 
 _FLAGS_PER_ITEM = 12
@@ -75,17 +84,11 @@ def _convert(rows: Rows, code_of: np.ndarray, flags: np.ndarray, staged: np.ndar
 
 
 @inline
-def _append(out: Any, size: int, lanes: Any, codes: Any) -> int:
-    store(out, size, compress(lanes, codes))
-    return size + popcount(lanes)
-
-
-@inline
 def _sort_short(row: Any, length: int, dropped: Any, out: Any) -> int:
     codes = _sort_vector(select(first_lanes(length), load(row, 0, LANES), splat(dropped, LANES)))
     following = permute(codes, (lane_numbers(LANES) + 1) & (LANES - 1))
     repeats = equal(codes, following) & first_lanes(LANES - 1)
-    return _append(out, 0, below(codes, dropped) & ~repeats, codes)
+    return append(out, 0, below(codes, dropped) & ~repeats, codes)
 
 
 @inline
@@ -94,7 +97,7 @@ def _sort_by_flags(row: Any, length: int, flags: np.ndarray, out: Any) -> int:
     for index in range(length):
         flag[row[index]] = 1
     for code in range(0, len(flags) - 1, LANES):
-        size = _append(out, size, at_least(load(flag, code, LANES), 1), lane_numbers(LANES) + code)
+        size = append(out, size, at_least(load(flag, code, LANES), 1), lane_numbers(LANES) + code)
         store(flag, code, splat(np.uint8(0), LANES))
     return size
 
@@ -104,13 +107,13 @@ def _sort_long(row: Any, length: int, dropped: Any, out: Any) -> int:
     size = distinct = 0
     for start in range(0, length, LANES):
         codes = load(row, start, LANES)
-        size = _append(out, size, below(codes, dropped) & first_lanes(length - start), codes)
+        size = append(out, size, below(codes, dropped) & first_lanes(length - start), codes)
     store(out, size, splat(dropped, LANES))
     _bitonic_sort(out, size)
     for start in range(0, size, LANES):
         codes = load(out, start, LANES)
         last_of_kind = ~equal(codes, load(out, start + 1, LANES))
-        distinct = _append(out, distinct, last_of_kind & first_lanes(size - start), codes)
+        distinct = append(out, distinct, last_of_kind & first_lanes(size - start), codes)
     return distinct
 
 

@@ -1,5 +1,6 @@
 """Choosing a counter, and laying out its table, pages and queues."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from parfimi.native.pointers import LINE, address, aligned_zeros
 
 MAX_CELLS = 1 << 28
 """Of a table of pairs. More are counted in slices."""
+_CELL_BYTES = 5
 _MAX_PARTITIONS = 512
 """A producer keeps a cache line open for each."""
 _SMALLEST_PAGE, _LARGEST_PAGE, _DIRECT_PAGE = 8, 13, 11
@@ -41,7 +43,7 @@ class Plan(NamedTuple):
 
     def regions(self, workers: int) -> dict[str, int]:
         """The bytes of all that workers share, by the field of `Tally` that points there."""
-        sizes = {"table": 4 * self.cells}
+        sizes = {"table": 4 * self.cells, "low_bytes": self.cells}
         if self.kind == PARTITIONED:
             pages = 1 + workers * self.partitions + self.floating
             sizes.update(pages=4 * pages << self.page_shift, links=8 * pages, fills=8 * pages)
@@ -52,7 +54,7 @@ class Plan(NamedTuple):
 def most_cells(counter: str, node: Node) -> int:
     """The largest table that leaves room for its pages or replicas, and for the results."""
     copies = node.threads if counter == "replicated" else 1
-    return min(MAX_CELLS, node.room // (4 * 2 * copies))
+    return min(MAX_CELLS, node.room // (2 * _CELL_BYTES * copies))
 
 
 def plan_counter(counter: str, cells: int, node: Node) -> Plan:
@@ -62,17 +64,17 @@ def plan_counter(counter: str, cells: int, node: Node) -> Plan:
 
 def choose_counter(cells: int, node: Node) -> str:
     """Replicas are fastest while the caches hold them all. The shared table never is."""
-    cached = 4 * cells <= node.caches.private + node.caches.shared // node.workers
+    cached = cells <= node.caches.private + node.caches.shared // node.workers
     return "replicated" if cached and cells <= most_cells("replicated", node) else "partitioned"
 
 
 def _plan_partitions(cells: int, node: Node) -> Plan:
-    """A partition fills half a core's cache, and pages take a quarter of the table's size.
+    """A partition fills half a core's cache, and pages take a byte per cell.
 
-    A sweep through the table then brings about four increments to each cache line that it loads.
+    A sweep through the table then brings about 16 increments to each cache line that it loads.
     """
-    partition = min(node.caches.private // (2 * 4), cells // (4 * node.workers))
-    shift = max(partition, 2 * cells // _MAX_PARTITIONS, LINE // 4).bit_length() - 1
+    partition = min(node.caches.private // 2, cells // (4 * node.workers))
+    shift = max(partition, 2 * cells // _MAX_PARTITIONS, LINE).bit_length() - 1
     plan = Plan(PARTITIONED, cells, shift)
     buffers, positions = node.workers * plan.partitions, cells // 4
     page_shift = (positions // (4 * buffers)).bit_length() - 1
@@ -89,28 +91,16 @@ class Counter:
         self.plan, self._workers = plan, workers
         self._tables: list[np.ndarray] = []
         self._private: list[np.ndarray] = []
-        self._addresses: dict[str, int] = {}
-        if plan.kind != REPLICATED:
-            regions = plan.regions(workers)
-            if common is None:
-                common = aligned_zeros((sum(regions.values()),), np.uint8)
-            self._tables.append(common[: 4 * plan.cells].view(np.uint32))
-            starts = address(common) + np.cumsum([0, *regions.values()])
-            self._addresses = dict(zip(regions, starts.tolist(), strict=False))
+        self._common = None if plan.kind == REPLICATED else self._lay_out(common)
 
     def enlist(self, worker: int) -> Tally:
-        """Call it on the worker's own thread, which then touches its memory first."""
-        plan, addresses = self.plan, dict(self._addresses)
+        plan, addresses = self.plan, dict(self._common or self._lay_out(None))
         cursors = aligned_zeros((plan.partitions + LINE // 8,), np.int64)
         if plan.kind == PARTITIONED:
             pages = 1 + worker * plan.partitions + np.arange(plan.partitions)
             cursors[: plan.partitions] = pages << plan.page_shift
         else:
             addresses["pages"] = self._keep(np.empty(1 << plan.page_shift, np.uint32))
-        if plan.kind == REPLICATED:
-            replica = np.zeros(plan.cells, np.uint32)
-            self._tables.append(replica)
-            addresses["table"] = address(replica)
         return Tally(
             **plan._asdict(),
             **addresses,
@@ -124,6 +114,15 @@ class Counter:
         """A piece of the finished table, summed over its replicas."""
         pieces = [table[start:stop] for table in self._tables]
         return sum(pieces[1:], pieces[0])
+
+    def _lay_out(self, memory: np.ndarray | None) -> dict[str, int]:
+        """Add a table. Returns the addresses of its regions."""
+        regions, cells = self.plan.regions(self._workers), self.plan.cells
+        if memory is None:
+            memory = aligned_zeros((sum(regions.values()),), np.uint8)
+        self._tables += [memory[: 4 * cells].view(np.uint32), memory[regions["table"] :][:cells]]
+        starts = itertools.accumulate(regions.values(), initial=self._keep(memory))
+        return dict(zip(regions, starts, strict=False))
 
     def _keep(self, array: np.ndarray) -> int:
         self._private.append(array)

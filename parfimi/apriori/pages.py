@@ -1,6 +1,6 @@
 """The page-based layout (section 2.1): rows clustered by length, in the narrowest items."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ LONGEST_CLUSTERED = 16
 """The paper's p_max. Longer rows share one page, which stores their lengths."""
 _LONG = LONGEST_CLUSTERED + 1
 _LENGTHS = np.arange(LONGEST_CLUSTERED, 0, -1, dtype=np.uint8)
-TASK_SUBSETS = 1 << 23
+TASK_LOAD = 1 << 23
 """About the most subsets that a kernel counts before it returns to Python."""
 
 
@@ -28,18 +28,15 @@ class Sheaf(NamedTuple):
     rows: np.ndarray
     """How many the pages of lengths 16 to 1 hold."""
 
-    def block(self) -> Block:
-        return Block(self.items, np.concatenate([self.long_lengths, _LENGTHS.repeat(self.rows)]))
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.concatenate([self.long_lengths, _LENGTHS.repeat(self.rows)])
 
-    def pages(self, shortest: int) -> Iterator[Block]:
-        """Pages of shorter rows are skipped unread (section 2.4)."""
-        end = int(self.long_lengths.sum(dtype=np.int64))
-        if end:
-            yield Block(self.items[:end], self.long_lengths)
-        for length, rows in zip(_LENGTHS.tolist(), self.rows.tolist(), strict=True):
-            start, end = end, end + length * rows
-            if rows and length >= shortest:
-                yield Block(self.items[start:end], np.broadcast_to(np.uint8(length), rows))
+    def skip_shorter(self, shortest: int) -> "Sheaf":
+        """Without the pages of shorter rows, which are never read (section 2.4)."""
+        rows = self.rows * (shortest <= _LENGTHS)
+        skipped = int((self.rows - rows) @ _LENGTHS)
+        return Sheaf(self.items[: len(self.items) - skipped], self.long_lengths, rows)
 
 
 def paginate(staged: np.ndarray, lengths: np.ndarray, codes: int) -> Sheaf:
@@ -96,15 +93,6 @@ def _narrow(staged: np.ndarray, start: int, length: int, target: int, width: int
             store_lanes(u32(target), done, codes, lanes)
 
 
-def rows_by_length(sheaves: Iterable[Sheaf]) -> np.ndarray:
-    """How many rows there are of each length."""
-    sheaves = list(sheaves)
-    long_lengths = np.concatenate([_LENGTHS[:0], *(sheaf.long_lengths for sheaf in sheaves)])
-    rows = np.bincount(long_lengths, minlength=_LONG)
-    rows[LONGEST_CLUSTERED:0:-1] += sum(sheaf.rows for sheaf in sheaves)
-    return rows
-
-
 def subsets(lengths: np.ndarray, size: int) -> np.ndarray:
     """How many subsets of `size` rows of these lengths have, in floats that saturate."""
     count = np.ones(len(lengths))
@@ -113,25 +101,39 @@ def subsets(lengths: np.ndarray, size: int) -> np.ndarray:
     return count
 
 
-def schedule(sheaves: list[Sheaf], size: int, candidates: int) -> list[Block]:
-    """The pages that hold subsets of `size`, long rows first, cut where they are heavy."""
-    pages = [page for sheaf in sheaves for page in sheaf.pages(size)]
-    longest = np.array(
-        [page.lengths.max() if page.lengths.strides[0] else page.lengths[0] for page in pages],
-        np.int64,
-    )
-    heaviest = np.minimum(subsets(longest, size), candidates)
-    tasks = []
-    for index in np.argsort(-longest, kind="stable").tolist():
-        page = pages[index]
-        if heaviest[index] * len(page.lengths) <= TASK_SUBSETS:
-            tasks.append(page)
-        else:
-            tasks += _cut(page, np.minimum(subsets(page.lengths, size), candidates))
-    return tasks
+def rows_by_length(sheaves: list[Sheaf]) -> np.ndarray:
+    long_lengths = np.concatenate([_LENGTHS[:0], *(sheaf.long_lengths for sheaf in sheaves)])
+    rows = np.bincount(long_lengths, minlength=_LONG)
+    rows[LONGEST_CLUSTERED:0:-1] += sum(sheaf.rows for sheaf in sheaves)
+    return rows
 
 
-def _cut(page: Block, loads: np.ndarray) -> list[Block]:
-    rows = np.flatnonzero(np.diff(np.cumsum(loads) // TASK_SUBSETS)) + 1
-    starts = np.cumsum(page.lengths, dtype=np.int64)[rows - 1]
-    return list(map(Block, np.split(page.items, starts), np.split(page.lengths, rows)))
+def row_loads(longest: int, size: int, candidates: int) -> np.ndarray:
+    """By length, the most work that a row can be: its subsets, as far as they are candidates."""
+    lengths = np.arange(longest + 1)
+    return lengths + np.minimum(subsets(lengths, size), candidates)
+
+
+def schedule(sheaves: list[Sheaf], size: int, candidates: int) -> list[Sheaf]:
+    """The tasks for counting subsets of `size`: heavy sheaves are cut, and long rows go first."""
+    loads = row_loads(len(rows_by_length(sheaves)), size, candidates)
+    tasks: list[tuple[float, Sheaf]] = []
+    for whole in sheaves:
+        sheaf = whole.skip_shorter(size)
+        load = loads[sheaf.long_lengths].sum() + loads[_LENGTHS] @ sheaf.rows
+        if load > TASK_LOAD:
+            tasks += _cut(sheaf, loads)
+        elif load:
+            tasks.append((load / len(sheaf.items), sheaf))
+    return [sheaf for _, sheaf in sorted(tasks, key=lambda task: -task[0])]
+
+
+def _cut(sheaf: Sheaf, loads: np.ndarray) -> Iterator[tuple[float, Sheaf]]:
+    """Parts of a sheaf, each with its load per item."""
+    lengths = sheaf.lengths
+    cuts = np.flatnonzero(np.diff(loads[lengths].cumsum() // TASK_LOAD)) + 1
+    starts = lengths.cumsum(dtype=np.int64)[cuts - 1]
+    for items, part in zip(np.split(sheaf.items, starts), np.split(lengths, cuts), strict=True):
+        rows = np.bincount(np.minimum(part, _LONG), minlength=_LONG + 1)
+        pages = Sheaf(items, part[: rows[_LONG]], rows[LONGEST_CLUSTERED:0:-1])
+        yield loads[part].sum() / len(items), pages

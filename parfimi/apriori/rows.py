@@ -1,12 +1,14 @@
 """How kernels see a block of transactions, whatever the width of its items."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from parfimi.model.database import Block
+from parfimi.native.bits import popcount
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import u8, u16, u32
+from parfimi.native.shuffles import compress
+from parfimi.native.vectors import store
 
 LANES = 16
 """Items in a vector."""
@@ -32,6 +34,16 @@ class Arena:
         self._top = 0
 
 
+class Transactions(Protocol):
+    """A block as it was read, or pages."""
+
+    @property
+    def items(self) -> np.ndarray: ...
+
+    @property
+    def lengths(self) -> np.ndarray: ...
+
+
 class Rows(NamedTuple):
     items: np.ndarray
     """As bytes."""
@@ -41,13 +53,12 @@ class Rows(NamedTuple):
     """Where `widen` puts its rows."""
 
     @classmethod
-    def of(cls, block: Block, arena: Arena) -> "Rows":
+    def of(cls, block: Transactions, arena: Arena) -> "Rows":
         """Begin work on a block. This frees what the arena held for the previous one."""
         arena.shrink()
         items = np.ascontiguousarray(block.items).view(np.uint8)
         items.flags.writeable = False  # One signature, whether or not the block is writable.
-        lengths = arena.grow(len(block.lengths))[: len(block.lengths)]
-        lengths[:] = block.lengths
+        lengths = block.lengths.astype(np.uint32)
         return cls(items, block.items.itemsize, lengths, arena.grow(len(block.items)))
 
 
@@ -66,6 +77,13 @@ def words(array: np.ndarray, start: int) -> Any:
 def first_lanes(count: int) -> Any:
     """A bit for each of a vector's first `count` lanes."""
     return np.uint64((1 << min(count, LANES)) - 1)
+
+
+@inline
+def append(out: Any, size: int, lanes: Any, vector: Any) -> int:
+    """Put the chosen lanes at `out[size]`, with anything after them. Returns the new size."""
+    store(out, size, compress(lanes, vector))
+    return size + popcount(lanes)
 
 
 @routine

@@ -16,8 +16,9 @@ import numpy as np
 
 from parfimi.apriori.rows import LANES
 from parfimi.native.atomics import exchange, fetch_add, fetch_add_u32, nap, read, replace
+from parfimi.native.bits import prefetch
 from parfimi.native.jit import inline, kernel, routine
-from parfimi.native.pointers import LINE, i64, u32
+from parfimi.native.pointers import LINE, i64, u8, u32
 from parfimi.native.vectors import store
 
 KINDS = ("replicated", "partitioned", "shared")
@@ -34,6 +35,8 @@ class Tally(NamedTuple):
 
     kind: int
     table: int
+    low_bytes: int
+    """A byte per cell, which spills into the table when it wraps: caches hold four times as many."""
     cells: int
     shift: int
     """A position's partition is its high bits."""
@@ -80,8 +83,8 @@ def claim(tally: Tally) -> None:
     """Touch this worker's partitions before others do, which puts them in its NUMA node."""
     first, last = _own_partitions(tally)
     end = min(last << tally.shift, tally.cells)
-    for offset in range(4 * (first << tally.shift), 4 * end, _MEMORY_PAGE):
-        fetch_add_u32(tally.table + offset, 0)
+    for cell in range(first << tally.shift, end, _MEMORY_PAGE):
+        fetch_add_u32(tally.low_bytes + cell, 0)
 
 
 @kernel
@@ -102,6 +105,7 @@ def finish(tally: Tally) -> None:
 def _advance(tally: Tally, partition: int, count: int) -> None:
     cursor, size = i64(tally.cursors)[partition] + count, 1 << tally.page_shift
     i64(tally.cursors)[partition] = cursor
+    prefetch(tally.pages + 4 * cursor + 2 * LINE)  # The CPU cannot follow so many streams.
     if cursor & (size - 1) >= size - LANES:
         _turn_page(tally, partition)
 
@@ -155,8 +159,12 @@ def _increment(tally: Tally, positions: Any, count: int) -> None:
         for index in range(count):
             fetch_add_u32(tally.table + 4 * np.int64(positions[index]), 1)
     else:
+        table, low_bytes = u32(tally.table), u8(tally.low_bytes)
         for index in range(count):
-            u32(tally.table)[positions[index]] += 1
+            cell = positions[index]
+            low = low_bytes[cell] = np.uint8(low_bytes[cell] + 1)
+            if low == 0:
+                table[cell] += 256
 
 
 @inline

@@ -16,7 +16,7 @@ def shared_zeros(team: Team, size: int) -> np.ndarray | None:
     ranks get None.
     """
     with open(os.memfd_create("parfimi"), "r+b") as own:
-        own.truncate(size)
+        own.truncate(max(size, 1))  # An empty file cannot be mapped.
         offer = f"/proc/{os.getpid()}/fd/{own.fileno()}", os.fstat(own.fileno())
         memory = _open(*team.node.broadcast(offer))
         opened_by_all = all(team.allgather(memory is not None))

@@ -7,12 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from parfimi.apriori.counters import Counter, Node, Plan, plan_counter
-from parfimi.apriori.rows import Arena, Rows
+from parfimi.apriori.rows import Arena, Rows, Transactions
 from parfimi.apriori.tally import KINDS, PARTITIONED, REPLICATED, Tally, claim, finish
 from parfimi.cluster.node import shared_zeros
 from parfimi.job.context import Job
 from parfimi.job.stats import peak_memory
-from parfimi.model.database import Block
 from parfimi.native.caches import caches
 from parfimi.native.threads import Threads
 
@@ -51,7 +50,11 @@ class Passes:
         return Threads(max(1, min(self.job.threads.count, len(tasks)))).map(run, tasks)
 
     def count(
-        self, blocks: list[Block], produce: Callable[[Rows, Tally], Any], cells: int, least: int
+        self,
+        blocks: Sequence[Transactions],
+        produce: Callable[[Rows, Tally], Any],
+        cells: int,
+        least: int,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The cells that `produce` names at least `least` times over all ranks, and how often."""
         plan = plan_counter(self.job.tuning.counter, cells, self.node)
@@ -64,7 +67,7 @@ class Passes:
             tallies.update((t, counter.enlist(first + t)) for t in range(1, len(self.arenas)))
             self.job.threads.run(lambda thread, _: claim(tallies[thread]))
 
-        def count_block(thread: int, block: Block) -> None:
+        def count_block(thread: int, block: Transactions) -> None:
             if thread not in tallies:
                 tallies[thread] = counter.enlist(first + thread)
             produce(Rows.of(block, self.arenas[thread]), tallies[thread])

@@ -11,8 +11,7 @@ from parfimi.apriori.direct import count_items
 from parfimi.apriori.pages import Sheaf
 from parfimi.job.context import Job
 from parfimi.job.count_tables import Passes
-from parfimi.model.database import MAX_TRANSACTIONS, Block, Database
-from parfimi.model.errors import LimitError
+from parfimi.model.database import Block, Database
 from parfimi.model.query import Query
 
 
@@ -35,7 +34,7 @@ class Recoded:
 
     def blocks(self) -> Iterator[Block]:
         """Rows are not empty, and their codes ascend."""
-        return (sheaf.block() for sheaf in self.sheaves if len(sheaf.items))
+        return (Block(sheaf.items, sheaf.lengths) for sheaf in self.sheaves if len(sheaf.items))
 
     def release(self) -> None:
         self.sheaves = []
@@ -43,8 +42,6 @@ class Recoded:
 
 def recode(database: Database, query: Query, job: Job) -> Recoded:
     """Collective. It takes the blocks out of a disposable database, and frees each in turn."""
-    if database.transactions > MAX_TRANSACTIONS:
-        raise LimitError(f"the input has more than {MAX_TRANSACTIONS:,} transactions")
     with job.step("recode"):
         passes, items = Passes(job), len(database.vocabulary)
         included, excluded = (_find(database, labels) for labels in (query.include, query.exclude))

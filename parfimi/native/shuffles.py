@@ -6,6 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from parfimi.native.bits import target_cpu
 from parfimi.native.vectors import Vector, _lane_flags, _place, _suffix, call_llvm
 
 
@@ -41,6 +42,9 @@ def permute(typing: Any, vector: Any, places: Any) -> Any:
     """Lane i becomes `vector[places[i]]`. Every place must be that of a lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        # LLVM finds this instruction by itself only if it has moved no part out of a loop.
+        if _suffix(vector) == "v16i32" and "avx512f" in target_cpu()[1]:
+            return call_llvm(builder, "llvm.x86.avx512.permvar.si.512", vector.ir, *args)
         result = ir.Constant(vector.ir, None)
         for lane in map(ir.IntType(32), range(vector.lanes)):
             picked = builder.extract_element(args[0], builder.extract_element(args[1], lane))
