@@ -39,7 +39,7 @@ _ODD_TOKENS = [
 ]
 _ODD_FIELDS = ["", " ", "a b", " a\t", '5" nail', "a,b", "a;b", "a\nb", "a\r\nb", '"', "x" * 70]
 _DAMAGE = [
-    b"\0",
+    b"\1",
     b"\xff",
     b"\xc3",
     b'"',

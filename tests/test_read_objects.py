@@ -85,8 +85,9 @@ def test_many_long_labels():
         sparse.csc_array(MATRIX.astype(float)),
         sparse.coo_array((MATRIX.ravel() * 1, np.indices(MATRIX.shape).reshape(2, -1))),
         pd.DataFrame(MATRIX),
+        MATRIX.tolist(),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_matrices(matrix):
     assert baskets(matrix, threads=2) == POSITIONS

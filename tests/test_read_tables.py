@@ -127,8 +127,10 @@ def test_sheets(tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         pd.DataFrame({"o": [1, 1, 2], "i": [5, 6, 5]}).to_excel(book, sheet_name="May")
         pd.DataFrame({"note": ["hello"]}).to_excel(book, sheet_name="Notes")
+        pd.DataFrame({"o": [1], "i": [7], "sku": [8]}).to_excel(book, sheet_name="June")
+    assert baskets(tmp_path / "book.xlsx", transaction="o", item="sku") == [{8}]
     assert baskets(f"{tmp_path}/book.xlsx#May", transaction="o", item="i") == [{5, 6}, {5}]
-    with pytest.raises(InputError, match="'May', 'Notes'"):
+    with pytest.raises(InputError, match="'May', 'Notes', 'June'"):
         load(tmp_path / "book.xlsx", transaction="o", item="i")
 
 
@@ -156,6 +158,8 @@ def test_sheets(tmp_path):
             {"transaction": "o", "item": "i"},
             [{7, 8}, set(), {8}],
         ),
+        ("a.csv", "o,i\n-,\n1,a\nTotal,\n", {"transaction": "o", "item": "i"}, [{"a"}]),
+        ("a.csv", "o,i\n\x001,a\0\n1,a\n", {"transaction": "o", "item": "i"}, [{"a"}]),
         ("a.csv", "o,i\n", {"transaction": "o", "item": "i"}, []),
         ("a.csv", "", {"transaction": "o", "item": "i"}, []),
         ("a.txt", "o i\n1 a\n1  b\n", {"transaction": "o", "item": "i"}, [{"a", "b"}]),
@@ -181,6 +185,9 @@ LONG_OPTIONS = {"transaction": "o", "item": "i"}
         ("TID,Items\nT1,a,b\nT2,b,c,d\n", {}, "'TID', 'Items'"),
         ("id,a,b\n7,0,1\n8,1,1\n", {}, "--layout onehot --transaction 'id'"),
         ("1,0\n0,1\n", {}, "needs a header"),
+        ("o,i\n1,a\n\0\0\0\n", LONG_OPTIONS, "line 3: binary data"),
+        ("id,a\n7,1\nTotal,1\n", {"layout": "onehot", "transaction": "id"}, "line 3.*totals"),
+        ("# Exported today\na,b\nb\n", {}, "line 1 looks like a comment"),
         ("a b\nc d\n", {}, "single field"),
         ('"a,b"\n"c,d"\n', {"layout": "basket"}, "single field.*quotes"),
         ("Till report\n\n" + "a,b\nb\n" * 9, {}, "line 1.*title"),
@@ -195,7 +202,7 @@ LONG_OPTIONS = {"transaction": "o", "item": "i"}
         ('["a"]\n["b"\n', {}, "line 2: not a line of JSON"),
         ('["a"]\n"b"\n', {}, "line 2: expected a JSON array"),
     ],
-    ids=range(20),
+    ids=range(23),
 )
 def test_refusals(tmp_path, text, options, message):
     with pytest.raises(InputError, match=message):
@@ -241,7 +248,7 @@ def read_on_ranks(comm, folder):
             gathered(team, folder / name)
 
 
-@pytest.mark.parametrize("ranks", [3, 10])
+@pytest.mark.parametrize("ranks", [3, 9])
 def test_ranks_share_any_input(tmp_path, ranks):
     for layout, (header, rows, _, _) in TABLES.items():
         text = as_csv([header, *rows] if header else rows).encode()

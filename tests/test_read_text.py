@@ -128,6 +128,7 @@ def test_several_inputs_keep_their_order(tmp_path):
     saved(tmp_path, "_SUCCESS", "x")
     paths = [saved(tmp_path, "a.gz", gzip.compress(b"1 2")), saved(tmp_path, "b.dat", "3\n4")]
     assert baskets(paths) == baskets(tmp_path) == [{1, 2}, {3}, {4}]
+    assert baskets(paths * 3, threads=2) == [{1, 2}, {3}, {4}] * 3
 
 
 def test_pipes(tmp_path, monkeypatch):
@@ -143,7 +144,7 @@ def test_pipes(tmp_path, monkeypatch):
     ("content", "message"),
     [
         (random.Random(0).randbytes(5000), "binary data"),
-        (bytes(100), "binary data"),
+        (b"\0\xff\x13\x37" * 100, "binary data"),
         (b"1 2\n" * 400_000 + b"3 \0\n", "line 400001: binary data"),
         (gzip.compress(b"1 2\n" * 400_000 + b"caf\xe9\n"), "line 400001: .*--encoding"),
         (b"a,b\nc\n" + b'"d,e\nf\n', "line 3: a quote is never closed"),

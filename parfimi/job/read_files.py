@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, takewhile
+from threading import Event
 
 from parfimi.job.context import Job
 from parfimi.model.errors import InputError
@@ -78,7 +79,11 @@ class _Reader:
         if streamed:
             owners = 1 if held else min(len(streamed), self.team.size)
             own = streamed[self.team.rank :: owners] if self.team.rank < owners else []
-            self._deal(chain.from_iterable(self._stream(i, held, reading) for i in own), owners)
+            streams = (self._stream(index, held, reading) for index in own)
+            if owners == self.team.size and len(own) >= self.job.threads.count:
+                self._parse_apart(list(streams))
+            else:
+                self._deal(chain.from_iterable(streams), owners)
         errors = dict(chain.from_iterable(self.team.allgather(list(self.errors.items()))))
         return errors[min(errors)] if errors else None
 
@@ -87,10 +92,11 @@ class _Reader:
         seekable = [(index, plan) for index, plan in enumerate(self.plans) if not plan.streamed]
         per_rank = max(1, -(-sum(plan.stop - plan.start for _, plan in seekable) // self.team.size))
         size = -(-per_rank // -(-per_rank // shares.SHARE_BYTES))
+        parts = 4 * self.team.size * max(self.team.allgather(self.job.threads.count))
         starts = [
             (index, start, min(start + step, plan.stop))
             for index, plan in seekable
-            for step in [size if plan.format in ("text", "json") else 1]
+            for step in [size if plan.is_text else -(-plan.stop // parts) or 1]
             for start in range(plan.start, plan.stop, step)
         ]
         first, last = (-(-len(starts) * (self.team.rank + i) // self.team.size) for i in (0, 1))
@@ -104,9 +110,10 @@ class _Reader:
     def _stream(self, index: int, held: Streams, reading: Reading) -> Iterator[Share]:
         plan = self.plans[index]
         blocks = held[index] if index in held else reopen(plan.source, reading)
-        if plan.format in ("text", "json"):
-            return stream_shares(index, plan, blocks)
-        return iter([Share(index, plan.start, plan.stop, b"".join(blocks))])
+        if plan.is_text:
+            yield from stream_shares(index, plan, blocks)
+        else:
+            yield Share(index, plan.start, plan.stop, b"".join(blocks))
 
     def _deal(self, stream: Iterator[Share], owners: int) -> None:
         """Each of the first ranks decompresses, and deals out to its part of the others."""
@@ -127,6 +134,18 @@ class _Reader:
     def _parse(self, work: Iterable[Share], count: int) -> None:
         threads = Threads(max(1, min(self.job.threads.count, count)))
         threads.map(self._parse_one, takewhile(lambda _: not self.errors, work))
+
+    def _parse_apart(self, streams: list[Iterator[Share]]) -> None:
+        """Each thread decompresses files of its own."""
+        queue = iter(streams)
+
+        def drain(thread: int, cancelled: Event) -> None:
+            for share in chain.from_iterable(queue):
+                if self.errors or cancelled.is_set():
+                    return
+                self._parse_one(thread, share)
+
+        self.job.threads.run(drain)
 
     def _parse_one(self, thread: int, share: Share) -> None:
         if thread not in self.scratch:

@@ -1,6 +1,7 @@
 """A column is an Arrow array, or a NumPy array of Python objects of any mix of types."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,16 @@ from parfimi.model.errors import InputError
 from parfimi.readers.interner import SLACK, Interner, Strings
 from parfimi.readers.iterables import encode_objects, number_objects
 from parfimi.readers.labels import clean, object_array, whole
-from parfimi.readers.layouts import TRUTH, spelling
+from parfimi.readers.layouts import spelling
 from parfimi.readers.pieces import DIRECT_LIMIT, Labels
 
 Column = Any
 NEITHER = 2
 """The truth of a cell that is neither true nor false."""
+_TRUTHS = {
+    **dict.fromkeys(["true", "t", "yes", "y", "x"], 1),
+    **dict.fromkeys(["false", "f", "no", "n", "?", "nan", "na", "n/a", "null", "none"], 0),
+}
 
 
 def from_numpy(array: np.ndarray) -> pa.Array:
@@ -104,7 +109,13 @@ def truths(column: Column) -> np.ndarray:
     if not is_objects(column) and column.type == "bool":
         return to_numpy(column)
     cells, values = distinct(column)
-    return np.array([TRUTH.get(spelling(value), NEITHER) for value in values], np.uint8)[cells]
+    return np.array([_truth(spelling(value)) for value in values], np.uint8)[cells]
+
+
+def _truth(text: str) -> int:
+    with suppress(ValueError):
+        return _TRUTHS[text] if text in _TRUTHS else (0, 1).index(float(text.removesuffix(",0")))
+    return NEITHER
 
 
 def key_runs(columns: Sequence[Column]) -> tuple[np.ndarray, Strings, np.ndarray]:

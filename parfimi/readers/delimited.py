@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from parfimi.model.errors import InputError
 from parfimi.native.threads import Threads
@@ -16,6 +17,8 @@ from parfimi.readers.shares import Text
 from parfimi.readers.tables import Table, read_table
 from parfimi.readers.text import check_encoding, checked_fields
 
+_SUMMARY = r"(?i)^((grand |sub)?totals?:?|-+)$"
+
 
 def parse_table(text: Text, scratch: Scratch) -> list[Piece]:
     check_encoding(text)
@@ -23,12 +26,19 @@ def parse_table(text: Text, scratch: Scratch) -> list[Piece]:
     if layout.kind == "basket":
         return [_read_baskets(fields, layout, scratch)]
 
+    positions = fields.positions
+
     def place(row: int) -> str:
-        return text.place(fields.positions[row])
+        return text.place(positions[row])
 
     _check_widths(fields, layout, place)
     cells, firsts = columns.from_strings(fields.data, fields.offsets), fields.rows[:-1]
+    if layout.kind == "long":
+        rows = _without_summaries(fields, cells, layout)
+        firsts, positions = firsts[rows], positions[:-1][rows]
     if layout.kind == "onehot":
+        for row in _summaries(cells, firsts)[:1] if 0 in layout.keys else ():
+            raise InputError(f"{place(row)}: this looks like a row of totals: remove it")
         return _read_grid(cells, firsts, layout, place)
     table = Table(
         layout, len(firsts), lambda at: cells.take(columns.from_numpy(firsts + at)), place
@@ -46,6 +56,24 @@ def _check_widths(fields: Fields, layout: Layout, place: Place) -> None:
     for row in np.flatnonzero(surplus | (widths <= max(layout.used, default=0)))[:1]:
         advice = "; a field that holds the separator needs quotes" if surplus[row] else ""
         raise InputError(f"{place(row)}: {widths[row]} fields, but the header has {width}{advice}")
+
+
+def _summaries(cells: pa.Array, chosen: np.ndarray) -> np.ndarray:
+    """Which of the chosen cells lead a row of totals or units."""
+    matches = pc.match_substring_regex(cells.take(columns.from_numpy(chosen)), _SUMMARY)
+    return np.flatnonzero(columns.to_numpy(matches))
+
+
+def _without_summaries(fields: Fields, cells: pa.Array, layout: Layout) -> np.ndarray | slice:
+    """An order without items is an empty transaction, but a row of totals or units is none."""
+    firsts, item = fields.rows[:-1], layout.items[0]
+    itemless = np.flatnonzero(fields.offsets[firsts + item] == fields.offsets[firsts + item + 1])
+    if not len(itemless):
+        return slice(None)
+    kept = np.ones(len(firsts), bool)
+    for column in {0, *layout.keys}:
+        kept[itemless[_summaries(cells, firsts[itemless] + column)]] = False
+    return kept
 
 
 def _read_baskets(fields: Fields, layout: Layout, scratch: Scratch) -> Piece:

@@ -12,6 +12,7 @@ from parfimi.readers.headers import Row, find_layout, refuse_spaced_table
 from parfimi.readers.layouts import SAMPLE_ROWS, SEPARATORS
 from parfimi.readers.plans import Layout, Plan
 from parfimi.readers.sources import Source, not_text
+from parfimi.readers.text import blank_stray_nuls
 
 _DELIMITED = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}
 _EXCEL_HINT = re.compile(r'"?sep=([^\w"])"?\W*', re.IGNORECASE | re.ASCII)
@@ -30,16 +31,19 @@ def plan_text(source: Source, head: bytes, reading: Reading) -> Plan:
         return fimi._replace(comments=True, description="SPMF text")
     if reading.layout == "fimi" or not head.strip():
         return fimi
-    lines = _first_lines(source, head, reading.separator)
+    lines = _first_lines(source, blank_stray_nuls(head), reading.separator)
     hint = _EXCEL_HINT.fullmatch(lines[0])
     separator = reading.separator or (hint[1] if hint else _find_separator(source, lines))
     unspaced = not any(" " in line.strip() for line in lines)
     if free and not delimited and (separator is None or (separator == "\t" and unspaced)):
+        _refuse_comment(source, head, "fimi")
         refuse_spaced_table(source.name, _split_rows(lines, separator or " "), bool(separator))
         return fimi
     separator = separator or _DELIMITED.get(source.suffix, "," if unspaced else " ")
     rows = [row for row in _split_rows(lines, separator) if row.line > bool(hint)]
     layout, start = find_layout(source.name, rows, reading)
+    if free and not layout.names:
+        _refuse_comment(source, head, "basket")
     start = start or (len(lines[0]) if hint else 0)
     return Plan(source, "text", layout, separator, start, description=f"{separator!r}-separated")
 
@@ -54,6 +58,14 @@ def _is_spmf(head: bytes) -> bool:
         return False
     data = b"".join(line for line in head.splitlines() if line[:1] not in b"#%@").strip()
     return _is_integers(data) and (bool(data) or head.startswith((b"@CONVERTED_FROM_", b"@ITEM=")))
+
+
+def _refuse_comment(source: Source, head: bytes, layout: str) -> None:
+    if head.startswith(b"# "):
+        raise InputError(
+            f"{source.name}, line 1 looks like a comment: remove it, "
+            f"or give --layout {layout} if it is a transaction"
+        )
 
 
 def _first_lines(source: Source, head: bytes, separator: str | None) -> list[str]:

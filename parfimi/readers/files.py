@@ -8,7 +8,7 @@ from parfimi.readers.text import Parsed, parse_baskets
 
 def read_share(plan: Plan, share: Share, scratch: Scratch) -> Parsed:
     """Arrow is imported only for tables, since it would double the start-up time."""
-    if plan.format in ("parquet", "arrow"):
+    if not plan.is_text:
         from parfimi.readers.columnar import read_columnar
 
         return Parsed(read_columnar(plan, share, scratch))

@@ -20,7 +20,7 @@ _JSON_START = re.compile(rb'\s*(\{\s*"|\[\s*["\[{]|\[\s*-?[0-9]+\s*,)')
 def inspect(source: Source, reading: Reading) -> tuple[Plan, Iterator[bytes] | None]:
     """The plan and, where the source cannot be opened again, its content as UTF-8."""
     content = Content(source)
-    plain = source.version is not None and content.compression is None
+    plain = bool(source.version and source.version[0]) and content.compression is None
     format_ = next((name for key, name in _COLUMNAR.items() if content.head.startswith(key)), None)
     if format_ or source.suffix == ".parquet":
         from parfimi.readers.columnar import plan_columnar
@@ -67,7 +67,9 @@ def _read_head(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     head = b""
     for block in blocks:
         head += block
-        if len(head) >= _MAX_HEAD or (len(head) >= 1 << 14 and count_lines(head) >= _HEAD_LINES):
+        if len(head) >= _MAX_HEAD or (
+            len(head) >= 1 << 14 and count_lines(head.lstrip()) >= _HEAD_LINES
+        ):
             whole = max(head.rfind(b"\n"), head.rfind(b"\r"))
-            return head[: whole + 1], chain([head], blocks)
+            return head[: whole + 1] or head, chain([head], blocks)
     return head, iter([head])

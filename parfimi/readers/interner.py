@@ -1,17 +1,21 @@
 """Numbers byte strings in the order of their first appearance, without a Python object for each."""
 
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from parfimi.model.database import MAX_TRANSACTIONS
+from parfimi.model.errors import LimitError
 from parfimi.native.bits import prefetch
 from parfimi.native.jit import inline, kernel
-from parfimi.native.pointers import address
 from parfimi.native.vectors import equal, load, reinterpret, store, total
 
 SLACK = 32
 """Bytes that must be readable after the last string."""
 _AHEAD = 16
+_CACHED = 1 << 12
+"""So many strings stay in cache without help."""
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _ONE, _HALF = np.uint64(1), np.uint64(32)
 
@@ -30,19 +34,28 @@ class Strings(NamedTuple):
         return prints
 
 
+def strings_of(values: list[Any]) -> Strings | None:
+    """Python's strings as UTF-8, or None if a value is no string or holds a NUL."""
+    with suppress(TypeError, UnicodeError):
+        data = np.frombuffer(bytearray("\0".join(values) + "\0" * SLACK, "utf-8"), np.uint8)
+        ends = np.flatnonzero(data == 0)[: 1 - SLACK]
+        if len(ends) == len(values):
+            return Strings(data, np.concatenate([[0], ends[:-1] + 1]), ends)
+    return None
+
+
 class _Table(NamedTuple):
     """A hash table with linear probing, at most half full."""
 
     slots: np.ndarray
     """Two words each: a fingerprint, then `length + 1` above an id."""
-    slots_address: int
     known: np.ndarray
     offsets: np.ndarray
 
 
 def _empty_table(capacity: int, size: int) -> _Table:
     slots, offsets = np.zeros(4 * capacity, np.uint64), np.zeros(capacity + 1, np.int64)
-    return _Table(slots, address(slots), np.empty(size, np.uint8), offsets)
+    return _Table(slots, np.empty(size, np.uint8), offsets)
 
 
 class Interner:
@@ -68,6 +81,8 @@ class Interner:
 
     def _grow(self, wanted: int) -> None:
         known, capacity = self.strings, len(self._table.offsets) - 1
+        if self.count > MAX_TRANSACTIONS:
+            raise LimitError(f"the input has more than {MAX_TRANSACTIONS:,} distinct keys or items")
         if self.count == capacity:
             capacity *= 4 if capacity < 1 << 20 else 2
         self._table, self.count = _empty_table(capacity, 8 * len(known.data) + 2 * wanted), 0
@@ -110,16 +125,31 @@ def _same(data: np.ndarray, start: int, known: np.ndarray, known_start: int, len
     return True
 
 
+@inline
+def _look_ahead(table: _Table, prints: np.ndarray, index: int) -> None:
+    """A look-up is three cache misses in a row: start each for a string that is yet to come."""
+    slots, known, offsets = table
+    mask = np.uint64(len(slots) - 2)
+    prefetch(np.int64(slots.ctypes.data) + 8 * np.int64(prints[index + 3 * _AHEAD] & mask))
+    later = slots[(prints[index + 2 * _AHEAD] & mask) + _ONE]
+    if later >> _HALF > 9:  # Only a string of over 8 bytes is compared.
+        prefetch(np.int64(offsets.ctypes.data) + 8 * np.int64(np.uint32(later)))
+    sooner = slots[(prints[index + _AHEAD] & mask) + _ONE]
+    if sooner >> _HALF > 9:
+        prefetch(np.int64(known.ctypes.data) + offsets[np.uint32(sooner)])
+
+
 @kernel
 def _intern(
     strings: Strings, prints: np.ndarray, ids: np.ndarray, first: int, table: _Table, count: int
 ) -> tuple[int, int]:
     """Go on until done or out of room. Returns how far it came, and the number of ids."""
     data, starts, ends = strings
-    slots, slots_address, known, offsets = table
+    slots, known, offsets = table
     mask = len(slots) - 2
     for index in range(first, len(ids)):
-        prefetch(slots_address + 8 * (np.int64(prints[min(index + _AHEAD, len(ids) - 1)]) & mask))
+        if count > _CACHED and index + 3 * _AHEAD < len(ids):
+            _look_ahead(table, prints, index)
         start, length = starts[index], ends[index] - starts[index]
         tag, slot = np.uint64(length + 1), np.int64(prints[index]) & mask
         while slots[slot + 1] and not (

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from parfimi.model.errors import InputError
-from parfimi.readers.interner import SLACK, Interner, Strings
+from parfimi.readers.interner import Interner, strings_of
 from parfimi.readers.labels import clean, object_array
 from parfimi.readers.pieces import DIRECT_LIMIT, Labels, Piece, cut
 
@@ -49,7 +49,7 @@ def encode_objects(values: list[Any], interner: Interner) -> tuple[np.ndarray, L
         return np.empty(0, np.uint32), None
     if type(values[0]) is int and (integers := _small_integers(values)) is not None:
         return integers, None
-    if type(values[0]) is str and (strings := _strings(values)) is not None:
+    if type(values[0]) is str and (strings := strings_of(values)) is not None:
         return interner.intern(strings), interner
     return number_objects(values)
 
@@ -71,13 +71,4 @@ def _small_integers(values: list[Any]) -> np.ndarray | None:
         if len(records) == len(values) and (records["tag"] == ord("i")).all():
             integers = records["value"].astype(np.uint32)
             return integers if integers.max() < DIRECT_LIMIT else None
-    return None
-
-
-def _strings(values: list[Any]) -> Strings | None:
-    with suppress(TypeError, UnicodeError):
-        data = np.frombuffer(bytearray("\0".join(values) + "\0" * SLACK, "utf-8"), np.uint8)
-        ends = np.flatnonzero(data == 0)[: 1 - SLACK]
-        if len(ends) == len(values):
-            return Strings(data, np.concatenate([[0], ends[:-1] + 1]), ends)
     return None

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from parfimi.model.database import Block, narrowest
-from parfimi.readers.interner import SLACK, Interner
+from parfimi.readers.interner import SLACK, Interner, strings_of
 from parfimi.readers.pieces import Piece, narrow_block, offsets_of
 
 LabelSet = np.ndarray | set[Any]
@@ -56,6 +56,8 @@ def cleaned(labels: Interner | np.ndarray, spelled: bool) -> np.ndarray:
         texts = lines.decode().split("\n")[:-1]
     else:
         texts = [lines[start:end].decode() for start, end in zip(starts, ends, strict=True)]
+    if lines.isascii() and all(texts) and texts == list(map(str.strip, texts)):
+        return object_array(texts)
     return object_array([clean(text) for text in texts])
 
 
@@ -67,18 +69,20 @@ def union(parts: Iterable[LabelSet]) -> LabelSet:
         labels.sort()
         return np.concatenate([labels[:1], labels[1:][labels[1:] != labels[:-1]]])
     merged = set().union(*(part if isinstance(part, set) else part.tolist() for part in parts))
-    return merged - {None}
+    merged.discard(None)
+    return merged
 
 
 def in_order(labels: LabelSet, spelled: bool) -> np.ndarray:
     """The labels of a vocabulary: integers where all are, and otherwise as they came."""
     if isinstance(labels, np.ndarray):
         return labels
-    if spelled:
-        labels = set(map(str, labels))
+    texts = set(map(type, labels)) == {str}
+    if spelled and not texts:
+        labels, texts = set(map(str, labels)), True
     if all(_is_integer(label, spelled) for label in labels):
         return np.sort(np.fromiter(map(int, labels), np.int64, len(labels)))
-    if all(isinstance(label, str) for label in labels):
+    if texts:
         return object_array(sorted(labels))
     try:
         return object_array(sorted(labels, key=_by_kind))
@@ -103,14 +107,21 @@ class Finder:
     def __init__(self, vocabulary: np.ndarray, spelled: bool) -> None:
         self._vocabulary, self._spelled = vocabulary, spelled
         self._ids: dict[Any, int] = {}
+        self._texts = Interner()
+        if vocabulary.dtype == object and (strings := strings_of(vocabulary.tolist())):
+            self._texts.intern(strings)
 
     def ids(self, labels: np.ndarray) -> np.ndarray:
         size = len(self._vocabulary)
+        if not len(labels):
+            return np.empty(0, narrowest(size))
         if labels.dtype == self._vocabulary.dtype == np.int64:
             order = np.argsort(labels)  # Searching in order spares a cache miss per step.
             ids = np.empty(len(labels), narrowest(size))
             ids[order] = np.searchsorted(self._vocabulary, labels[order])
             return ids
+        if self._texts.count and (strings := strings_of(labels.tolist())):
+            return self._texts.intern(strings).astype(narrowest(size))  # Far faster than a dict.
         if not self._ids:
             self._ids = dict(zip(self._keys(self._vocabulary), range(size), strict=True))
             self._ids[None] = size

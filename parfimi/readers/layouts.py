@@ -17,11 +17,6 @@ Rows = Sequence[Sequence[Any]]
 
 SAMPLE_ROWS = 300
 SEPARATORS = "\t;,|"
-TRUTH = {
-    **dict.fromkeys(["1", "1.0", "1,0", "true", "t", "yes", "y", "x"], True),
-    **dict.fromkeys(["0", "0.0", "0,0", "false", "f", "no", "n", "?", "nan", "na", "none"], False),
-}
-"""How the cells of a one-hot table are spelled."""
 _PLAINLY_BOOLEAN = {"0", "1", "0.0", "1.0", "true", "false", "none"}
 _ROW_INDEX = ("Unnamed: 0", "__index_level_0__")
 """What pandas calls the row numbers that it has saved; in CSV they come first, without a name."""

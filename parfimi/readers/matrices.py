@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from parfimi.model.errors import InputError
-from parfimi.native.bits import trailing_zeros
+from parfimi.native.bits import prefetch, trailing_zeros
 from parfimi.native.jit import kernel
 from parfimi.native.pointers import address, u8
 from parfimi.native.threads import Threads
@@ -102,6 +102,7 @@ def _scan(
     while line < lines and count + width <= len(xs):
         cells, first = u8(start + line * stride), count
         for at in range(0, width - 63, 64):
+            prefetch(start + (line + 1) * stride + at)
             true = at_least(load(cells, at, 64), 1)
             while true:
                 xs[np.uint64(count)] = at + trailing_zeros(true)

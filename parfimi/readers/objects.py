@@ -84,10 +84,14 @@ def _read_rows(data: Iterable[Any], reading: Reading) -> Read:
     rows = iter(data)
     first = list(islice(rows, 1))
     tabular = reading.columns or reading.layout not in (None, "fimi", "basket")
-    if first and (tabular or isinstance(first[0], Mapping)):
+    if first and (tabular or isinstance(first[0], Mapping) or _is_flags(first[0])):
         return _read_records(map(_as_record, chain(first, rows)), reading)
     pieces = read_iterable(data if type(data) is list else chain(first, rows), Interner())
     return list(pieces), Layout("basket")
+
+
+def _is_flags(row: Any) -> bool:
+    return isinstance(row, list | tuple) and set(map(type, row)) == {bool}
 
 
 def _read_records(records: Iterator[Any], reading: Reading) -> Read:

@@ -59,3 +59,7 @@ class Plan(NamedTuple):
     comments: bool = False
     """Whether lines that start with #, % or @ are SPMF's comments."""
     description: str = ""
+
+    @property
+    def is_text(self) -> bool:
+        return self.format in ("text", "json")

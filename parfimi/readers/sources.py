@@ -2,7 +2,6 @@
 
 import codecs
 import importlib
-import json
 import os
 import stat
 import sys
@@ -114,8 +113,9 @@ class Content:
         self.encoding = "utf-8"
 
     def decode(self, encoding: str | None) -> None:
-        """Make `blocks` UTF-8. With no encoding given, only a byte-order mark means another."""
-        self.encoding = encoding or json.detect_encoding(self.head)
+        """Make `blocks` UTF-8. Nothing is guessed, since a wrong guess garbles labels."""
+        marked = self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        self.encoding = encoding or ("utf-16" if marked else "utf-8")
         if not self.encoding.startswith("utf-8"):
             self.blocks = self._transcode(self.blocks)
 

@@ -16,6 +16,7 @@ from parfimi.readers.sources import not_text
 _SPMF_NAME = re.compile(rb"(?<![^\r\n])@ITEM=([0-9]+)=([^\r\n]*)")
 _SPMF_METADATA = re.compile(rb"(?<![^\r\n])@(?:ITEM=[0-9]+=|CONVERTED_FROM_)[^\r\n]*")
 _SPMF_COMMENT = re.compile(rb"(?<![^\r\n])[#%@][^\r\n]*")
+_STRAY_NUL = re.compile(rb"\0(?:(?<=[\r\n\t;,|]\0)(?!\0)|(?<!\0\0)(?=[\r\n\t;,|]))")
 
 
 class OpenQuote(InputError):
@@ -51,6 +52,8 @@ def check_encoding(text: Text) -> None:
     """Refuse control bytes that no text holds, and invalid UTF-8."""
     content = text.content
     if content.min(initial=TAB) < TAB:
+        if text.plan.separator:
+            text.padded[:] = np.frombuffer(blank_stray_nuls(text.padded.tobytes()), np.uint8)
         binary = np.flatnonzero((content < TAB) & (content != ord(text.plan.separator or " ")))
         if len(binary):
             raise not_text(text.place(binary[0]), "UTF-8")
@@ -59,6 +62,11 @@ def check_encoding(text: Text) -> None:
             str(content.data, "utf-8")
         except UnicodeDecodeError as error:
             raise not_text(text.place(error.start), "UTF-8") from None
+
+
+def blank_stray_nuls(data: bytes) -> bytes:
+    """Some exports leave a NUL at the edge of a field. A run of them is damage, and stays."""
+    return _STRAY_NUL.sub(b" ", data)
 
 
 def checked_fields(text: Text, scratch: Scratch, keep_empty: bool) -> Fields:
