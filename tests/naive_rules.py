@@ -2,9 +2,9 @@
 
 from fractions import Fraction
 from itertools import combinations
+from math import comb
 
 import numpy as np
-from scipy.stats import hypergeom
 
 from parfimi.model.database import Block, Database
 from parfimi.model.families import Catalog
@@ -40,7 +40,7 @@ def rules(
         and Fraction(both * len(rows), left * right) >= Fraction(str(min_lift or 0))
         and (
             significance is None
-            or hypergeom.sf(both - 1, len(rows), left, right) <= significance / len(candidates)
+            or _fisher(both, left, right, len(rows)) <= significance / len(candidates)
         )
     }
     found = {rule: triple for rule, triple in candidates.items() if triple in passing}
@@ -119,6 +119,11 @@ def listed(rules):
 def tuples(sets, labels):
     flat, offsets = labels[sets.items].tolist(), sets.offsets.tolist()
     return [tuple(flat[offsets[at] : offsets[at + 1]]) for at in range(len(offsets) - 1)]
+
+
+def _fisher(both, left, right, total):
+    shares = range(both, min(left, right) + 1)
+    return sum(comb(left, n) * comb(total - left, right - n) for n in shares) / comb(total, right)
 
 
 def _ids(rows, labels):
