@@ -30,7 +30,9 @@ from parfimi.model.ragged import Ragged
 from parfimi.model.rules import RuleQuery, Rules
 from parfimi.model.tuning import Tuning
 from parfimi.model.vocabulary import Vocabulary
+from parfimi.native import lists
 from parfimi.native.jit import kernel
+from parfimi.native.threads import Threads
 from parfimi.writers import split
 from parfimi.writers.digits import write_real, write_rounded
 from parfimi.writers.expand import collect, expand
@@ -155,16 +157,18 @@ def distinct_itemsets(seed, catalog=NUMBERS, sets=3000):
     return [Families(block.astype(np.uint32)) for block in blocks], by_length(pairs)
 
 
-@pytest.mark.parametrize("piece_items", [40, split.PIECE_ITEMS])
-def test_expand_and_collect_agree_with_the_definition(piece_items, monkeypatch):
-    monkeypatch.setattr(split, "PIECE_ITEMS", piece_items)
+@pytest.mark.parametrize("in_pieces", [False, True])
+def test_expand_and_collect_agree_with_the_definition(in_pieces, monkeypatch):
+    if in_pieces:
+        monkeypatch.setattr(split, "PIECE_ITEMS", 40)
+        monkeypatch.setattr(lists, "_FEW_ROWS", 20)
     for seed in range(40):
         shape = (4, 14) if seed % 10 == 0 else (30, 5)
         families, expected = random_families(random.Random(seed), NUMBERS, *shape)
         items, offsets, counts = expand(families)
         sets = map(tuple, as_lists(Ragged(items, offsets)))
         assert sorted(zip(sets, counts.tolist(), strict=True)) == expected
-        found = collect([families], NUMBERS, QUERY)
+        found = collect([families], NUMBERS, QUERY, Threads(2))
         sets = list(map(tuple, as_lists(found.sets)))
         assert sets == [ids for ids, _ in by_length(expected)]
         assert sorted(zip(sets, found.counts.tolist(), strict=True)) == expected
@@ -273,6 +277,7 @@ def test_polars_reads_the_parquet(tmp_path):
 def write_everything(comm, folder):
     """Small chunks, runs and queues reach the paths that big results take."""
     sort.CHUNK_ITEMS, sort.RUN_BYTES, output_stream.QUEUED_BYTES = 500, 10_000, 1000
+    lists._FEW_ROWS = 50
     blocks, _ = distinct_itemsets(0)
     rules = random_rules(random.Random(2), TEXTS._replace(transactions=640), 1500)
     with open_team(comm) as team:

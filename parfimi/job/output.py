@@ -75,8 +75,8 @@ class Output:
 
     def begin_like(self, empty: Table) -> None:
         self._encoder, self._begun = self._make_encoder(empty), True
-        self._run_bytes = min(sorting.RUN_BYTES, self._job.memory // (16 * self._job.threads.count))
-        if batch_bytes := self._run_bytes if self._sort else self._encoder.batch_bytes:
+        run_bytes = min(sorting.RUN_BYTES, self._job.memory // (16 * self._job.threads.count))
+        if batch_bytes := run_bytes if self._sort else self._encoder.batch_bytes:
             self._batches = Batches(empty, batch_bytes)
         with writing(self._job.tuning.checkpoint or self._place.name):
             if folder := self._job.tuning.checkpoint:
@@ -236,11 +236,10 @@ class Output:
         writers = (
             1 if isinstance(self._target, Stream) and self._target.relayed else self._team.size
         )
-        budget = min(self._team.allgather(self._run_bytes))
 
         def encode(thread: int, chunk: Table) -> bytes:
             return b"".join([bytes(piece) for piece, _ in self._encoder.pieces(chunk)])
 
-        for chunks in sorting.sorted_buckets(runs, self._team, writers, budget):
+        for chunks in sorting.sorted_buckets(runs, self._team, writers, self._job.memory // 2):
             for encoded in self._job.threads.map(encode, chunks):
                 self._target.append(encoded)

@@ -1,12 +1,13 @@
 """Results on disk: each rank appends to a part of its own, and parts are joined at the end."""
 
-import mmap
 import os
 import shutil
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,21 +15,25 @@ from parfimi.cluster.team import Team
 from parfimi.job.output_place import FOLDER, Place, make_staging, rename_into_place
 from parfimi.writers.formats import Encoder
 
-COPY_BYTES = 1 << 22
+_COPY_BYTES = 1 << 22
 
 
-class Span(NamedTuple):
-    """The first bytes of a file."""
+@dataclass(frozen=True)
+class Span:
+    """The first bytes of a file. A slice maps only those, so that memory stays bounded."""
 
     path: Path
     length: int
 
-    def view(self) -> np.ndarray:
-        if not self.length:
-            return np.empty(0, np.uint8)
-        with self.path.open("rb") as file:
-            mapped = mmap.mmap(file.fileno(), self.length, access=mmap.ACCESS_READ)
-        return np.frombuffer(mapped, np.uint8)
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, window: slice) -> np.ndarray:
+        start, stop, _ = window.indices(self.length)
+        return np.asarray(np.memmap(self.path, np.uint8, "r", start, stop - start))
+
+    def pieces(self, start: int = 0) -> Iterator[np.ndarray]:
+        return (self[at : at + _COPY_BYTES] for at in range(start, self.length, _COPY_BYTES))
 
 
 class Part:
@@ -60,8 +65,8 @@ class Part:
     def copy_in(self, offset: int, span: Span, consume: bool) -> None:
         """Copies from the end, so that a consumed part gives back its room as it goes."""
         with span.path.open("r+b" if consume else "rb") as source:
-            for start in reversed(range(0, span.length, COPY_BYTES)):
-                size = min(COPY_BYTES, span.length - start)
+            for start in reversed(range(0, span.length, _COPY_BYTES)):
+                size = min(_COPY_BYTES, span.length - start)
                 data = os.pread(source.fileno(), size, start)
                 if len(data) < size:
                     raise OSError(f"{span.path} was cut short")
@@ -112,14 +117,14 @@ class Files:
         lengths = sharers.allgather(own.length + sum(span.length for span in saved))
         offset = sum(lengths[: sharers.rank])
         skipped = 0 if sharers.rank else len(encoder.header)
-        index = encoder.index(own.view()[skipped:], offset + skipped)
+        index = encoder.index(own, offset, skipped)
         if sharers.rank:
             self._part.close()
             self._part = Part(self._final, "r+b")
             self._part.copy_in(offset, own, consume=True)
         offset += own.length
         for span in saved:
-            index += encoder.index(span.view(), offset)
+            index += encoder.index(span, offset)
             self._part.copy_in(offset, span, consume=False)
             offset += span.length
         if indexes := sharers.gather(index):

@@ -38,7 +38,7 @@ class SavedParts:
         if span.length > self._marked:
             self.own.sync()
             with open(f"{span.path}{_SUMS}", "a") as sums:
-                print([span.length, _checksum(span.view()[self._marked :])], file=sums, flush=True)
+                print([span.length, _checksum(span, self._marked)], file=sums, flush=True)
                 os.fsync(sums.fileno())
             self._marked = span.length
         return span.path.name, span.length
@@ -67,19 +67,22 @@ def _intact(span: Span) -> bool:
     if not span.length:
         return True
     try:
-        view, marks = span.view(), [(0, 0)]
+        marks = [(0, 0)]
         with open(f"{span.path}{_SUMS}") as sums:
             while marks[-1][0] < span.length:
                 marks.append(json.loads(sums.readline()))
         return marks[-1][0] == span.length and all(
-            _checksum(view[start:stop]) == expected
+            _checksum(Span(span.path, stop), start) == expected
             for (start, _), (stop, expected) in pairwise(marks)
         )
     except (OSError, ValueError, TypeError, LookupError):
         return False
 
 
-def _checksum(data: np.ndarray) -> int:
+def _checksum(span: Span, start: int) -> int:
     """A plain sum of words, as a CRC would take longer than writing them did."""
-    whole = len(data) // 8 * 8
-    return int(data[:whole].view(np.uint64).sum()) + int.from_bytes(data[whole:].tobytes())
+    total = 0
+    for data in span.pieces(start):
+        whole = len(data) // 8 * 8
+        total += int(data[:whole].view(np.uint64).sum()) + int.from_bytes(data[whole:].tobytes())
+    return total

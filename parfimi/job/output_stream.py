@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from parfimi.cluster.team import Team
-from parfimi.job.output_files import COPY_BYTES, Span
+from parfimi.job.output_files import Span
 from parfimi.job.output_place import NULL, Place, open_stream
 from parfimi.writers.formats import Encoder
 
@@ -73,10 +73,9 @@ class Stream:
         self.relay()
         for spans in self._team.gather(saved):
             for span in spans:
-                view = span.view()
-                self._index += self._encoder.index(view, self._length)
-                for start in range(0, len(view), COPY_BYTES):
-                    self._write(view[start : start + COPY_BYTES])
+                self._index += self._encoder.index(span, self._length)
+                for piece in span.pieces():
+                    self._write(piece)
         self._write(self._encoder.footer(self._index))
 
     def close(self) -> None:

@@ -27,6 +27,10 @@ from parfimi.writers.columns import (
 CHUNK_ITEMS = 1 << 20
 """On average, between two landmarks."""
 RUN_BYTES = 1 << 26
+_ENOUGH_ROUNDS = 32
+"""Each round visits every run, so beyond this many, buckets rather grow as far as memory allows."""
+_COPIES = 8
+"""Of a bucket, while it is exchanged, sorted and encoded."""
 
 Key = list[tuple[int, list[int]]]
 
@@ -47,26 +51,28 @@ class Runs:
     def __iter__(self) -> Iterator[Table]:
         types = [array.dtype for array in to_arrays(self.rest)]
         for span in self._spans:
-            view, position = span.view(), 0
-            while position < len(view):
-                sizes, arrays = view[position:][: 8 * len(types)].view(np.int64), []
-                position += sizes.nbytes
-                for size, dtype in zip(sizes.tolist(), types, strict=True):
-                    arrays.append(view[position : position + size].view(dtype))
-                    position += size + -size % 8
-                yield from_arrays(self.rest, arrays)
+            position = 0
+            while position < span.length:
+                sizes = span[position : position + 8 * len(types)].view(np.int64)
+                starts = np.cumsum([sizes.nbytes, *(sizes + -sizes % 8)]).tolist()
+                run = span[position : position + starts[-1]]
+                places = zip(starts, sizes, types, strict=False)
+                yield from_arrays(self.rest, [run[at:][:size].view(t) for at, size, t in places])
+                position += len(run)
         yield self.rest
 
 
-def sorted_buckets(runs: Runs, team: Team, writers: int, budget: int) -> Iterator[list[Table]]:
+def sorted_buckets(runs: Runs, team: Team, writers: int, memory: int) -> Iterator[list[Table]]:
     """Each of the first `writers` ranks gets a stretch of the order, a list of chunks at a time.
 
-    A bucket holds about `budget` bytes. Collective, and as many times on every rank.
+    Collective, and as many times on every rank.
     """
     found = [key for run in runs for key in _landmarks(run)]
     shares = team.allgather((found, sum(run.nbytes for run in runs)))
     landmarks = sorted(key for keys, _ in shares for key in keys)
-    rounds = sum(size for _, size in shares) // (budget * writers) + 1
+    share = sum(size for _, size in shares) // writers
+    memory = min(team.allgather(memory))
+    rounds = max(min(share // RUN_BYTES, _ENOUGH_ROUNDS), share * _COPIES // memory) + 1
     buckets = rounds * writers
     firsts = [(len(landmarks) + 1) * bucket // buckets for bucket in range(buckets + 1)]
     bounds = [landmarks[first - 1] if first else [] for first in firsts[1:-1]]

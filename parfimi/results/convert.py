@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from parfimi.model.errors import InputError
 from parfimi.model.ragged import Ragged
 from parfimi.writers.stored import uniform_labels
 
@@ -23,7 +22,7 @@ def ascending(ids: np.ndarray, lengths: np.ndarray) -> Ragged:
     keys = np.repeat(np.arange(len(lengths), dtype=np.uint64) << 32, lengths) | ids
     keys.sort()
     if not lengths.all() or (keys[1:] == keys[:-1]).any():
-        raise InputError("a list of items is empty, or repeats an item")
+        raise ValueError("a list of items is empty, or repeats an item")
     return Ragged.from_lengths(keys.astype(np.uint32), lengths)
 
 

@@ -45,8 +45,8 @@ def _read(path: str) -> Table | None:
     files = []
     for source in find_sources(path):
         with blamed_on(source.name):
-            files.append(parse(source))
-    files = [file for file in files if file.table.num_columns]
+            if parsed := parse(source):
+                files.append(parsed)
     with blamed_on(path), np.errstate(all="ignore"):
         arrays = rebuild(files) if files else None
     return None if arrays is None else in_fixed_order(arrays)

@@ -21,13 +21,13 @@ _BLOCK_BYTES = 1 << 24
 
 class Parsed(NamedTuple):
     table: pa.Table
-    """Without columns if the file is empty."""
     label: Callable[[Any], Any] = lambda value: value
     """From a value in a list to the label that it stands for."""
     facts: dict[str, Any] | None = None
 
 
-def parse(source: Source) -> Parsed:
+def parse(source: Source) -> Parsed | None:
+    """None for an empty file, which does not say what it would have held."""
     kind = Format.of(source.path).kind
     if kind == "parquet":
         return _parse_parquet(source.path)
@@ -35,7 +35,7 @@ def parse(source: Source) -> Parsed:
     content.decode(None)
     text = b"".join(content.blocks)
     if not text or text.isspace():
-        return Parsed(pa.table({}))
+        return None
     return {"text": _parse_text, "csv": _parse_csv, "jsonl": _parse_json_lines}[kind](text)
 
 

@@ -7,45 +7,50 @@ import numpy as np
 from parfimi.model.families import COUNT, HEADER, Catalog, Families
 from parfimi.model.itemsets import Itemsets
 from parfimi.model.query import Query
-from parfimi.model.ragged import Ragged
 from parfimi.native import vectors
 from parfimi.native.bits import popcount
 from parfimi.native.jit import inline, kernel
-from parfimi.native.lists import LANES, copy_vectors
-from parfimi.writers.split import MOST_OPTIONAL, copy_words, plain_pieces, read_header
+from parfimi.native.lists import LANES, copy_vectors, fixed_order, take
+from parfimi.native.threads import Threads
+from parfimi.writers.split import MOST_OPTIONAL, Piece, copy_words, plain_pieces, read_header
 
 Sets = tuple[np.ndarray, np.ndarray, np.ndarray]
 """The items, offsets and counts of `Itemsets`."""
 
 
-def expand(families: Families) -> Sets:
-    """Every itemset of the block, with its ids ascending."""
-    pieces = list(expand_in_pieces(families))
-    sets = Ragged.concatenate([Ragged(items, offsets) for items, offsets, _ in pieces])
-    counts = np.concatenate([np.empty(0, np.uint32), *(counts for _, _, counts in pieces)])
-    return sets.items, sets.offsets, counts
+def expand(*blocks: Families) -> Sets:
+    """Every itemset of the blocks, with its ids ascending."""
+
+    def pieces() -> Iterator[Piece]:
+        return (piece for block in blocks for piece in plain_pieces(block))
+
+    sizes = [(piece.sets, piece.items) for piece in pieces()]  # Far cheaper than joining arrays.
+    return _expand_all(pieces(), sum(sets for sets, _ in sizes), sum(items for _, items in sizes))
 
 
 def expand_in_pieces(families: Families) -> Iterator[Sets]:
-    for piece in plain_pieces(families):
-        items = np.empty(piece.items + 2 * LANES, np.uint32)
-        offsets, counts = np.empty(piece.sets + 1, np.int64), np.empty(piece.sets, np.uint32)
+    return (_expand_all([piece], piece.sets, piece.items) for piece in plain_pieces(families))
+
+
+def collect(
+    blocks: Iterable[Families], catalog: Catalog, query: Query, threads: Threads | None = None
+) -> Itemsets:
+    """All itemsets of the blocks, in the fixed order."""
+    items, offsets, counts = expand(*blocks)
+    threads = threads or Threads(1)
+    order = fixed_order((items, offsets), threads=threads)
+    return Itemsets(*take(items, offsets, order, threads), counts[order], catalog, query)
+
+
+def _expand_all(pieces: Iterable[Piece], sets: int, items: int) -> Sets:
+    ids = np.empty(items + 2 * LANES, np.uint32)
+    offsets, counts = np.empty(sets + 1, np.int64), np.empty(sets, np.uint32)
+    row = offsets[0] = 0
+    for piece in pieces:
         stacks = np.empty(MOST_OPTIONAL + len(piece.records) + LANES, np.uint32)
-        _expand(piece.records, stacks[MOST_OPTIONAL:], stacks, items, offsets, counts)
-        yield items[: piece.items], offsets, counts
-
-
-def collect(blocks: Iterable[Families | Sets], catalog: Catalog, query: Query) -> Itemsets:
-    """All itemsets of the blocks, expanded already or not, in the fixed order."""
-    found = Itemsets.concatenate(
-        [
-            Itemsets(*sets, catalog, query)
-            for block in blocks
-            for sets in (expand_in_pieces(block) if isinstance(block, Families) else [block])
-        ]
-        or [Itemsets.empty(catalog, query)]
-    )
-    return found.take(found.order())
+        _expand(piece.records, stacks[MOST_OPTIONAL:], stacks, ids, offsets[row:], counts[row:])
+        row += piece.sets
+    return ids[:items], offsets, counts
 
 
 @inline
@@ -68,8 +73,7 @@ def _expand(
     counts: np.ndarray,
 ) -> None:
     """Sort a plain family's fixed items; then each optional item doubles the family's sets."""
-    position = row = end = 0
-    offsets[0] = 0
+    position, row, end = 0, 0, offsets[0]
     while position < len(records):
         kept, new, kept_optional, new_optional = read_header(records, position)
         copy_words(fixed, kept, records, position + HEADER, new)

@@ -66,8 +66,8 @@ class Encoder:
         """Bytes, and how many results they add. Each piece replaces the thread's last."""
         raise NotImplementedError
 
-    def index(self, pieces: Any, offset: int) -> list[np.ndarray]:
-        """What the footer must know of whole pieces that stand at this offset in the file."""
+    def index(self, pieces: Any, offset: int, start: int = 0) -> list[np.ndarray]:
+        """What the footer must know of the whole pieces from `start` on, in bytes at `offset`."""
         return []
 
     def footer(self, index: list[np.ndarray]) -> bytes:

@@ -100,11 +100,11 @@ class ParquetEncoder(Encoder):
         dictionary = _page(_DICTIONARY_PAGE, [values], {7: {1: len(labels), 2: _PLAIN}})
         return [dictionary, _data_page(len(ids), _RLE_DICTIONARY, parts)]
 
-    def index(self, pieces: Any, offset: int) -> list[np.ndarray]:
+    def index(self, pieces: Any, offset: int, start: int = 0) -> list[np.ndarray]:
         """For each row group, where its pages start and then its table of sizes."""
-        index, position, words = [], 0, len(self._columns) * len(_Sizes._fields)
+        index, position, words = [], start, len(self._columns) * len(_Sizes._fields)
         while position < len(pieces):
-            sizes = np.frombuffer(pieces, np.int64, words, position)
+            sizes = np.frombuffer(pieces[position : position + 8 * words], np.int64)
             position += sizes.nbytes
             index.append(np.concatenate([[offset + position], sizes]))
             position += int(_Sizes(*sizes.reshape(len(self._columns), -1).T).stored.sum())  # type: ignore[attr-defined]
