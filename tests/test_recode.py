@@ -39,6 +39,8 @@ def rows_of(recoded):
 def test_rows_become_their_distinct_frequent_codes_in_order(items, longest, min_count, counter):
     rng = random.Random(items)
     rows = [rng.choices(range(items), k=rng.randint(0, longest)) for _ in range(700)]
+    rows[:300] = (sorted(set(row)) for row in rows[:300])
+    rows[300:600] = map(sorted, rows[300:600])
     supports = Counter(item for row in rows for item in set(row))
     ids = sorted((i for i in supports if supports[i] >= min_count), key=lambda i: (-supports[i], i))
     code_of = {id_: code for code, id_ in enumerate(ids)}

@@ -12,6 +12,7 @@ from parfimi.apriori.rows import (
     Rows,
     append,
     first_lanes,
+    signed,
     start_of,
     widen,
     words,
@@ -67,7 +68,7 @@ def _convert(rows: Rows, code_of: np.ndarray, flags: np.ndarray, staged: np.ndar
         start, lengths = 0, words(rows.lengths, first)
         for number in range(min(BATCH, len(rows.lengths) - first)):
             length, row, out = (
-                np.int64(lengths[number]),
+                signed(lengths[number]),
                 words(rows.batch, start),
                 words(staged, size),
             )

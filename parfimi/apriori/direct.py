@@ -1,13 +1,15 @@
 """Direct counting (sections 2.3 and 3.1): every item, and every pair, has a cell in a table."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from parfimi.apriori.rows import BATCH, LANES, Rows, widen, words
+from parfimi.apriori.rows import BATCH, LANES, Rows, first_lanes, signed, widen, words
 from parfimi.apriori.tally import Tally, tally_each, tally_run
-from parfimi.native.jit import kernel
-from parfimi.native.vectors import load
+from parfimi.native.bits import popcount
+from parfimi.native.jit import inline, kernel
+from parfimi.native.vectors import at_least, load
 
 _ELSEWHERE = 2**32 - 1
 _GOLDEN = np.uint32(0x9E3779B1)
@@ -18,18 +20,40 @@ def count_items(rows: Rows, tally: Tally, seen: np.ndarray) -> None:
     """Count each item once per row. `seen` has a zero byte per item, before and after."""
     batch, done = words(rows.batch, 0), 0
     for first in range(0, len(rows.lengths), BATCH):
-        done += widen(rows, first, done)
-        start = size = 0
-        for number, length in enumerate(rows.lengths[first : first + BATCH]):
-            stamp = np.uint8(number + 1)
-            for index in range(start, start + length):
-                item = batch[size] = batch[index]
-                size += seen[item] != stamp
-                seen[item] = stamp
-            start += length
-        for index in range(size):
-            seen[batch[index]] = 0
+        size, lengths = widen(rows, first, done), rows.lengths[first : first + BATCH]
+        done += size
+        if not _rows_ascend(batch, size, lengths):
+            size = _drop_repeats(batch, lengths, seen)
         tally_each(tally, batch, size)
+
+
+@inline
+def _rows_ascend(batch: Any, size: int, lengths: np.ndarray) -> bool:
+    """Most files are sorted within rows, which is a cheap proof that nothing repeats."""
+    descents = end = 0
+    for index in range(0, size - 1, LANES):
+        falls = at_least(load(batch, index, LANES), load(batch, index + 1, LANES))
+        descents += popcount(falls & first_lanes(size - 1 - index))
+    for length in lengths:
+        end += length
+        if length and end < size:
+            descents -= batch[end - 1] >= batch[end]
+    return descents == 0
+
+
+@inline
+def _drop_repeats(batch: Any, lengths: np.ndarray, seen: np.ndarray) -> int:
+    start = size = 0
+    for number, length in enumerate(lengths):
+        stamp = np.uint8(number + 1)
+        for index in range(start, start + length):
+            item = batch[size] = batch[index]
+            size += seen[item] != stamp
+            seen[item] = stamp
+        start += length
+    for index in range(size):
+        seen[batch[index]] = 0
+    return size
 
 
 class PairTable:
@@ -80,7 +104,7 @@ def _count_pairs(rows: Rows, tally: Tally, start_of: np.ndarray) -> None:
             row = words(rows.batch, start)
             start += length
             for larger in range(1, length):
-                line = np.int64(start_of[row[larger]])
+                line = signed(start_of[row[larger]])
                 if line != _ELSEWHERE:
                     for smaller in range(0, larger, LANES):
                         cells = load(row, smaller, LANES) + line

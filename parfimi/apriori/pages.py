@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parfimi.apriori.rows import LANES, Arena, Rows, first_lanes, start_of, words
+from parfimi.apriori.rows import LANES, Arena, Rows, first_lanes, signed, start_of, words
 from parfimi.model.database import Block, narrowest
 from parfimi.native.jit import inline, kernel
 from parfimi.native.pointers import u8, u16, u32
@@ -65,17 +65,17 @@ def _cluster(
 ) -> None:
     """A counting sort by length. The lengths of the long rows end up first in `lengths`."""
     for length in lengths:
-        rows[min(np.int64(length), _LONG)] += 1
+        rows[min(signed(length), _LONG)] += 1
     end = len(staged)
     for page in range(1, _LONG):
         end -= page * rows[page]
         cursors[page] = end
     start = long_rows = 0
     for stored in lengths:
-        length = np.int64(stored)
-        page = np.uint64(min(length, _LONG))
-        _narrow(staged, start, length, start_of(items) + cursors[page] * width, width)
-        cursors[page] += length
+        length = signed(stored)
+        own = np.uint64(min(length, _LONG))
+        _narrow(staged, start, length, start_of(items) + cursors[own] * width, width)
+        cursors[own] += length
         start += length
         lengths[np.uint64(long_rows)] = length
         long_rows += length >= _LONG

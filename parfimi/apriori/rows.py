@@ -14,6 +14,8 @@ LANES = 16
 """Items in a vector."""
 BATCH = 255
 """Rows widened at a time: few enough to stay in the first cache, and to number in a byte."""
+signed: Any = np.int64
+"""Kernels compute in int64, since Numba mixes signed and unsigned words into floats."""
 
 
 class Arena:
@@ -64,7 +66,7 @@ class Rows(NamedTuple):
 
 @inline
 def start_of(array: np.ndarray) -> Any:
-    return np.int64(array.ctypes.data)
+    return signed(array.ctypes.data)
 
 
 @inline

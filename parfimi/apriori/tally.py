@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parfimi.apriori.rows import LANES
+from parfimi.apriori.rows import LANES, signed
 from parfimi.native.atomics import exchange, fetch_add, fetch_add_u32, nap, read, replace
 from parfimi.native.bits import prefetch
 from parfimi.native.jit import inline, kernel, routine
@@ -36,7 +36,7 @@ class Tally(NamedTuple):
     kind: int
     table: int
     low_bytes: int
-    """A byte per cell, which spills into the table when it wraps: caches hold four times as many."""
+    """A byte per cell, which spills into the table as it wraps: caches hold four times as many."""
     cells: int
     shift: int
     """A position's partition is its high bits."""
@@ -73,7 +73,7 @@ def tally_each(tally: Tally, positions: Any, count: int) -> None:
         _increment(tally, positions, count)
         return
     for index in range(count):
-        partition = np.int64(positions[index]) >> tally.shift
+        partition = signed(positions[index]) >> tally.shift
         u32(tally.pages)[i64(tally.cursors)[partition]] = positions[index]
         _advance(tally, partition, 1)
 
@@ -157,7 +157,7 @@ def _consume(tally: Tally, partition: int) -> bool:
 def _increment(tally: Tally, positions: Any, count: int) -> None:
     if tally.kind == SHARED:
         for index in range(count):
-            fetch_add_u32(tally.table + 4 * np.int64(positions[index]), 1)
+            fetch_add_u32(tally.table + 4 * signed(positions[index]), 1)
     else:
         table, low_bytes = u32(tally.table), u8(tally.low_bytes)
         for index in range(count):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parfimi.apriori.rows import BATCH, LANES, Rows, append, first_lanes, widen, words
+from parfimi.apriori.rows import BATCH, LANES, Rows, append, first_lanes, signed, widen, words
 from parfimi.apriori.tally import Tally, tally_each
 from parfimi.native.bits import trailing_zeros
 from parfimi.native.jit import inline, kernel
@@ -70,7 +70,7 @@ class Trie(NamedTuple):
         )
         return cls(nodes.ravel(), keys, slots, sets.shape[1], len(children))
 
-    def count(self, rows: Rows, tally: Tally) -> None:
+    def count_subsets(self, rows: Rows, tally: Tally) -> None:
         """Count each of the trie's sets in each row that holds it."""
         room = _FRONT + int(rows.lengths.max()) + LANES
         nodes, their_rows = np.empty((2, self.depth + 1, room), np.uint32)
@@ -101,7 +101,7 @@ def _levels(sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @inline
 def read_node(trie: Trie, number: int) -> Any:
     node = words(trie.nodes, number * _NODE)
-    first, children = np.int64(node[_FIRST_CHILD]), np.int64(node[_CHILDREN])
+    first, children = signed(node[_FIRST_CHILD]), signed(node[_CHILDREN])
     return first, children, node[_LOWEST], node[_RANGE], node[_SLOTS]
 
 
@@ -110,7 +110,7 @@ def find_child(trie: Trie, node: Any, code: Any) -> tuple[int, bool]:
     """The child's number, which means nothing unless it is found, and whether it is."""
     first, children, lowest, span, slots = node
     if span:
-        slot = np.int64(trie.slots[slots + min(np.uint32(code - lowest), span)])
+        slot = signed(trie.slots[slots + min(np.uint32(code - lowest), span)])
         return first + slot - 1, slot != 0
     keys = words(trie.keys, 0)
     while children > LANES:
@@ -176,7 +176,7 @@ def _visit(trie: Trie, batch: np.ndarray, front: _Front, depth: int) -> None:
     reserved = trie.depth - depth - 1  # A row's lowest codes are left for the deeper nodes.
     while index < end and size < _FRONT:
         node, row = read_node(trie, nodes[index]), rows[index]
-        start, stop = np.int64(front.starts[row]), np.int64(front.starts[np.uint64(row + 1)])
+        start, stop = signed(front.starts[row]), signed(front.starts[np.uint64(row + 1)])
         codes = words(batch, start + reserved)
         found = _children_among(trie, node, codes, stop - start - reserved, children, size)
         store(their_rows, size, splat(row, LANES))

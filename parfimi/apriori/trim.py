@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from parfimi.apriori.pages import Sheaf, paginate, stage
-from parfimi.apriori.rows import BATCH, LANES, Arena, Rows, first_lanes, widen, words
+from parfimi.apriori.rows import BATCH, LANES, Arena, Rows, first_lanes, signed, widen, words
 from parfimi.model.database import Block
 from parfimi.native.bits import popcount
 from parfimi.native.jit import inline, kernel
@@ -72,7 +72,7 @@ def _trim(rows: Rows, partners: np.ndarray, shortest: int, staged: np.ndarray) -
         done += widen(rows, first, done)
         start, lengths = 0, words(rows.lengths, first)
         for number in range(min(BATCH, len(rows.lengths) - first)):
-            length = np.int64(lengths[number])
+            length = signed(lengths[number])
             kept = _trim_row(
                 words(rows.batch, start), length, partners, shortest, words(staged, size)
             )
@@ -88,7 +88,7 @@ def _trim_row(row: Any, length: int, partners: np.ndarray, shortest: int, out: A
     head, kept = load(row, 0, LANES), 0
     for place in range(length):
         code = out[kept] = row[place]
-        own = load(words(partners, 0), LANES * min(np.int64(code), len(partners) - 1), LANES)
+        own = load(words(partners, 0), LANES * min(signed(code), len(partners) - 1), LANES)
         present, tested = _count_partners(own, head, length), LANES
         while tested < length and present < shortest:
             present += _count_partners(own, load(row, tested, LANES), length - tested)

@@ -6,7 +6,7 @@ import numpy as np
 
 from parfimi.apriori.counters import most_cells
 from parfimi.apriori.direct import pair_slices
-from parfimi.apriori.handover import Workload, measure, prefers_eclat
+from parfimi.apriori.handover import FEW_ITEMS, FIRST_SURVIVAL, Workload, measure, prefers_eclat
 from parfimi.apriori.level import Level
 from parfimi.apriori.pages import schedule
 from parfimi.apriori.trie import Trie
@@ -38,15 +38,21 @@ def count_levels(recoded: Recoded, query: Query, job: Job, stop_at: int | None =
     `stop_at` forces `next_length`, to repeat the choice of an earlier run.
     """
     if stop_at is None:
-        algorithm = job.tuning.algorithm
-        if algorithm == "apriori" and not query.top_k:
-            stop_at = 0
-        elif algorithm == "eclat" or query.top_k or query.target == "generators":
-            stop_at = 1
+        stop_at = _foregone_stop(recoded, query, job.tuning.algorithm)
     if stop_at == 1:
         return Levels([], 1)
     with job.step("count"):
         return _Apriori(recoded, query, job, stop_at).run()
+
+
+def _foregone_stop(recoded: Recoded, query: Query, algorithm: str) -> int | None:
+    """1 for no Apriori, 0 for nothing else, and None where each level decides."""
+    if algorithm == "eclat" or query.top_k:
+        return 1
+    if algorithm == "apriori":
+        return 0
+    is_small = recoded.supports.sum() < FEW_ITEMS and query.longest > 2
+    return 1 if is_small or query.target == "generators" else None
 
 
 class _Apriori:
@@ -54,6 +60,7 @@ class _Apriori:
         self.recoded, self.query, self.job, self.stop_at = recoded, query, job, stop_at
         self.passes = Passes(job)
         self.results: list[tuple[np.ndarray, np.ndarray]] = []
+        self.items_left = float("inf")
 
     def run(self) -> Levels:
         judge, level = _JUDGES.get(self.query.target), self._items()
@@ -91,7 +98,11 @@ class _Apriori:
         if self.stop_at is not None:
             return next_length == self.stop_at
         work = Workload(*self.job.team.sum(measure(self.recoded.sheaves, level)).tolist())
-        return prefers_eclat(level, work, self.job.team.size, self.passes.node.room)
+        survival = max(FIRST_SURVIVAL, work.items / max(self.items_left, 1))
+        self.items_left = work.items
+        if next_length == self.query.longest and next_length > level.length:
+            survival = 0  # The next level is the last.
+        return prefers_eclat(level, work, survival, self.passes.node, self.job.team.size)
 
     def _trim(self, level: Level, shortest: int) -> None:
         if level.length == 1:
@@ -122,7 +133,9 @@ class _Apriori:
             return Level(candidates, level.counts[:0])
         tasks = schedule(self.recoded.sheaves, level.length + 1, len(candidates))
         count_trie, least = Trie.of(candidates), self.recoded.min_count
-        frequent, counts = self.passes.count(tasks, count_trie.count, len(candidates), least)
+        frequent, counts = self.passes.count(
+            tasks, count_trie.count_subsets, len(candidates), least
+        )
         return Level(candidates[frequent], counts)
 
     def _count_pairs(self, items: Level) -> Level:
@@ -145,7 +158,8 @@ class _Apriori:
         team, length = self.job.team, level.length + 1
         room = self.passes.node.room - sum(sets.nbytes + c.nbytes for sets, c in self.results)
         most = room // (_CANDIDATE_BYTES + _CANDIDATE_ITEM_BYTES * length)
-        most, own = min(most, _MAX_CANDIDATE_ITEMS // length), {}
+        most = min(most, _MAX_CANDIDATE_ITEMS // length)
+        own: dict[range, np.ndarray] = {}
 
         def generate(thread: int, share: range) -> None:
             if sum(map(len, list(own.values()))) <= most:
