@@ -21,6 +21,7 @@ from parfimi.model.vocabulary import Vocabulary
 from parfimi.readers.labels import object_array
 from parfimi.results import Itemsets, Rules
 from parfimi.results.convert import ascending, label_collections
+from parfimi.results.frozensets import frozensets
 
 _METRICS = (
     "antecedent support",
@@ -139,7 +140,10 @@ def _mine(
     labels = found.arrays.catalog.vocabulary.labels.astype(np.int64)
     if use_colnames:
         labels = object_array(df.columns[labels].tolist())
-    itemsets = label_collections(found.arrays.sets, labels, frozenset)
+    if target == "frequent":
+        itemsets = frozensets(found.arrays.sets, labels)
+    else:
+        itemsets = label_collections(found.arrays.sets, labels, frozenset)
     return pd.DataFrame({"support": found["support"], "itemsets": itemsets}, copy=False)
 
 

@@ -31,7 +31,7 @@ def label_collections(sets: Ragged, labels: np.ndarray, kind: Callable = tuple) 
     if len(labels) <= len(sets.items):
         labels = labels.astype(object)  # One Python object per label, not one per occurrence.
     collections = np.empty(len(sets), object)
-    with _without_collector():
+    with without_collector():
         for start in range(0, len(sets), _OBJECT_ROWS):
             piece = sets.between(start, start + _OBJECT_ROWS)
             items, lengths = iter(labels.take(piece.items).tolist()), piece.lengths
@@ -43,7 +43,7 @@ def label_collections(sets: Ragged, labels: np.ndarray, kind: Callable = tuple) 
 
 
 @contextmanager
-def _without_collector() -> Iterator[None]:
+def without_collector() -> Iterator[None]:
     """It would search millions of new collections for cycles, again and again."""
     enabled = gc.isenabled()
     gc.disable()
