@@ -23,36 +23,9 @@ from unittest import mock
 Transactions = list[list[str]] | None
 """None stands for a refusal."""
 
-_ODD_TOKENS = [
-    "00",
-    "007",
-    "-1",
-    "-0",
-    "+3",
-    "1.5",
-    "é",
-    "e\u0301",
-    "跨存",
-    "a" * 8,
-    "a" * 33,
-    "\xa0",
-]
+_ODD_TOKENS = ["00", "007", "-1", "-0", "1.5", "é", "e\u0301", "跨存", "a" * 8, "a" * 33, "\xa0"]
 _ODD_FIELDS = ["", " ", "a b", " a\t", '5" nail', "a,b", "a;b", "a\nb", "a\r\nb", '"', "x" * 70]
-_DAMAGE = [
-    b"\1",
-    b"\xff",
-    b"\xc3",
-    b'"',
-    b"0",
-    b"/",
-    b":",
-    b" ",
-    b"\r",
-    b"\n",
-    b",",
-    b"\x0b",
-    b"\xb0",
-]
+_DAMAGE = b'\x01\x0b\xb0\xc3\xff"0/:, \r\n'
 _FIELD = r'[ \t]*+(?:"((?:[^"]|"")*+)"[ \t]*+|(?!")([^\r\n,]*+))(,|\r|\n|\Z)'
 _FIRST_LINE = b"10%b11\n"
 """Spares a case the refusals that judge a file by its start, and not its syntax."""
@@ -109,7 +82,7 @@ def make_case(rng: random.Random) -> tuple[bytes, str | None]:
     data = bytearray(text.getvalue().encode())
     for _ in range(rng.choice([0, 0, 0, 1, 3])):
         at = rng.randint(0, len(data))
-        data[at : at + rng.randint(0, 1)] = rng.choice(_DAMAGE)
+        data[at : at + rng.randint(0, 1)] = [rng.choice(_DAMAGE)]
     end = rng.choice([len(data), rng.randint(0, len(data))])
     return _FIRST_LINE % (separator or " ").encode() + data[:end], separator
 

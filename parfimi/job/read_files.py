@@ -7,15 +7,13 @@ from threading import Event
 from parfimi.job.context import Job
 from parfimi.model.errors import InputError
 from parfimi.model.reading import Reading
-from parfimi.native.threads import Threads
-from parfimi.readers import shares
 from parfimi.readers.files import read_share
 from parfimi.readers.inspection import inspect, reopen
 from parfimi.readers.labels import named
-from parfimi.readers.pieces import Piece
+from parfimi.readers.pieces import Piece, threads_for
 from parfimi.readers.plans import Plan
 from parfimi.readers.scratch import Scratch
-from parfimi.readers.shares import Share, stream_shares
+from parfimi.readers.shares import Share, own_ranges, stream_shares
 from parfimi.readers.sources import find_sources
 from parfimi.readers.text import OpenQuote, Parsed
 
@@ -73,7 +71,7 @@ class _Reader:
 
     def read_all(self, held: Streams, reading: Reading) -> InputError | None:
         """Returns the first error in the order of the input, the same on every rank."""
-        ranges = self._own_ranges()
+        ranges = own_ranges(self.plans, self.team.rank, self.team.size)
         self._parse(self._reporting(ranges), len(ranges))
         streamed = [index for index, plan in enumerate(self.plans) if plan.streamed]
         if streamed:
@@ -86,21 +84,6 @@ class _Reader:
                 self._deal(chain.from_iterable(streams), owners)
         errors = dict(chain.from_iterable(self.team.allgather(list(self.errors.items()))))
         return errors[min(errors)] if errors else None
-
-    def _own_ranges(self) -> list[Share]:
-        """A contiguous part of all the byte ranges and row groups."""
-        seekable = [(index, plan) for index, plan in enumerate(self.plans) if not plan.streamed]
-        per_rank = max(1, -(-sum(plan.stop - plan.start for _, plan in seekable) // self.team.size))
-        size = -(-per_rank // -(-per_rank // shares.SHARE_BYTES))
-        parts = 4 * self.team.size * max(self.team.allgather(self.job.threads.count))
-        starts = [
-            (index, start, min(start + step, plan.stop))
-            for index, plan in seekable
-            for step in [size if plan.is_text else -(-plan.stop // parts) or 1]
-            for start in range(plan.start, plan.stop, step)
-        ]
-        first, last = (-(-len(starts) * (self.team.rank + i) // self.team.size) for i in (0, 1))
-        return [Share(*share) for share in starts[first:last]]
 
     def _reporting(self, ranges: list[Share]) -> Iterator[Share]:
         for done, share in enumerate(ranges):
@@ -132,7 +115,7 @@ class _Reader:
                 return None
 
     def _parse(self, work: Iterable[Share], count: int) -> None:
-        threads = Threads(max(1, min(self.job.threads.count, count)))
+        threads = threads_for(count, self.job.threads)
         threads.map(self._parse_one, takewhile(lambda _: not self.errors, work))
 
     def _parse_apart(self, streams: list[Iterator[Share]]) -> None:

@@ -6,7 +6,7 @@ from parfimi.cluster.team import Team
 from parfimi.job.context import Job
 from parfimi.model.vocabulary import Vocabulary
 from parfimi.readers.labels import Finder, LabelSet, cleaned, in_order, relabel, union
-from parfimi.readers.pieces import Piece
+from parfimi.readers.pieces import Piece, threads_for
 
 _FAN_IN = 8
 _SMALL_RANGE = 1 << 16
@@ -40,7 +40,7 @@ def agree_on_labels(pieces: list[Piece], spelled: bool, job: Job) -> Vocabulary:
         block, own, keys = pieces[at]
         pieces[at] = Piece(relabel(block, ids[id(own)], len(vocabulary)), None, keys)
 
-    job.threads.map(replace, range(len(pieces)))
+    threads_for(len(pieces), job.threads).map(replace, range(len(pieces)))
     return Vocabulary(vocabulary)
 
 

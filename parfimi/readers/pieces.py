@@ -46,9 +46,14 @@ def cut(items: np.ndarray, lengths: np.ndarray) -> Iterator[Block]:
         yield narrow_block(items[offsets[first] : offsets[last]], lengths[first:last])
 
 
+def threads_for(tasks: int, threads: Threads) -> Threads:
+    """No more than have work, since starting them takes longer than reading a small input."""
+    return Threads(max(1, min(threads.count, tasks)))
+
+
 def spread(threads: Threads, read: Callable[[int, int], list[Piece]], tops: range) -> list[Piece]:
-    """`read(thread, top)` for the top row of each batch, on no more threads than have work."""
-    batches = Threads(max(1, min(threads.count, len(tops)))).map(read, tops)
+    """`read(thread, top)` for the top row of each batch."""
+    batches = threads_for(len(tops), threads).map(read, tops)
     return [piece for pieces in batches for piece in pieces]
 
 

@@ -5,6 +5,7 @@ Files are read, never mapped, so one that shrinks gives an error and not a bus f
 
 import re
 from collections.abc import Iterator
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from parfimi.readers.sources import blamed_on
 
 SHARE_BYTES = 1 << 20
 MAX_ROW_BYTES = 1 << 28
+_OPENINGS = 64
+"""Shares of one Parquet file per rank, at most: each parses the list of all its row groups."""
 _OVERSHOOT = 1 << 12
 _BREAK = re.compile(rb"[\r\n]")
 
@@ -56,6 +59,19 @@ class Text(NamedTuple):
 def count_lines(data: bytes) -> int:
     feeds = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
     return int(feeds) or data.count(b"\r")
+
+
+def own_ranges(plans: list[Plan], rank: int, ranks: int) -> list[Share]:
+    """A rank's contiguous part of all the byte ranges and row groups."""
+    seekable = {index: plan for index, plan in enumerate(plans) if not plan.streamed}
+    per_rank = ceil(sum(plan.stop - plan.start for plan in seekable.values()) / ranks) or 1
+    size = ceil(per_rank / ceil(per_rank / SHARE_BYTES))
+    shares = []
+    for index, plan in seekable.items():
+        step = size if plan.is_text else ceil(plan.stop / (_OPENINGS * ranks)) or 1
+        starts = range(plan.start, plan.stop, step)
+        shares += [Share(index, start, min(start + step, plan.stop)) for start in starts]
+    return shares[ceil(len(shares) * rank / ranks) : ceil(len(shares) * (rank + 1) / ranks)]
 
 
 def load_text(plan: Plan, share: Share, scratch: Scratch) -> Text:
