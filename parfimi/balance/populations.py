@@ -21,8 +21,9 @@ def work(sampler: Sampler, miner: Miner) -> None:
     """The paper's future work: an itemset is as likely as it is costly to find and to write."""
     shapes, (weights, cycles) = Shapes.of(miner.families), miner.notes.T
     if miner.goal.roulette and miner.goal.roulette.every_set:
-        cycles = cycles + _WRITING_CYCLES * shapes.sizes(miner.goal.shortest, miner.goal.longest)
-    sampler.add(miner.families, shapes, weights * cycles)
+        sets = weights * shapes.sizes(miner.goal.shortest, miner.goal.longest)
+        cycles = cycles + _WRITING_CYCLES * sets
+    sampler.add(miner.families, shapes, cycles)
 
 
 def modified_coverage(sampler: Sampler, miner: Miner) -> None:

@@ -4,13 +4,28 @@ A node shares its ancestors' bitmaps and owns only its `cover`, so counting stor
 same few bitmaps stay in cache. Covers are zero up to a whole vector; bitmaps need not be.
 """
 
+from typing import Any
+
 import numpy as np
 
 from parfimi.eclat.state import BITMAPS, PLANES, Record
 from parfimi.native.bits import extract_bits, popcount
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u64
-from parfimi.native.vectors import convert, lane_popcounts, load, splat, store, total
+from parfimi.native.shuffles import compress, lane_numbers
+from parfimi.native.vectors import (
+    at_least,
+    convert,
+    first_lanes,
+    lane_popcounts,
+    load,
+    reinterpret,
+    select,
+    splat,
+    store,
+    swap_lanes,
+    total,
+)
 
 LANES = 8
 
@@ -57,44 +72,51 @@ def weigh(node: Record, cover: int) -> int:
 
 
 @inline
-def _keep_if_frequent(search: Record, found: int, entry: int, support: int) -> int:
-    u64(search.found)[found] = support << 32 | entry
-    return found + (support >= search.min_count)
-
-
-@inline
 def count_in_bitmaps(
-    search: Record, node: Record, cover: int, span: tuple[int, int], found: int
+    search: Record, node: Record, cover: int, span: tuple[int, int], size: int
 ) -> int:
-    """Append the entries in `span` that are frequent within `cover` to the `found` so far."""
-    columns, weights, rows = i64(node.columns), u64(node.weights), u64(cover)
-    first, end = span
-    if node.words == 1:
+    """Append the entries in `span` that are frequent within `cover` to the `size` found so far."""
+    columns, weights, rows, words = i64(node.columns), u64(node.weights), u64(cover), node.words
+    found, min_count, (first, end) = u64(search.found), search.min_count, span
+    if words == 1:
         word, weight = rows[0], np.int64(weights[0])
         for entry in range(first, end):
             support = popcount(word & u64(columns[entry])[0]) * weight
-            found = _keep_if_frequent(search, found, entry, support)
-        return found
+            found[size] = support << 32 | entry
+            size += support >= min_count
+        return size
     for entry in range(first, end, 4):
         # Four at a time share the loads of cover and weights. The last repeats to fill the four.
         a, b = u64(columns[entry]), u64(columns[min(entry + 1, end - 1)])
         c, d = u64(columns[min(entry + 2, end - 1)]), u64(columns[min(entry + 3, end - 1)])
         sum_a = sum_b = sum_c = sum_d = splat(np.uint64(0), LANES)
-        for at in range(0, node.words, LANES):
+        at = 0
+        while True:
             held = load(rows, at, LANES)
             # Known to be 32 bits wide, a weight takes the fast multiplication.
-            scale = convert(convert(load(weights, at, LANES), np.uint32), np.uint64)
+            scale = load(weights, at, LANES) & 0xFFFFFFFF
             sum_a += lane_popcounts(held & load(a, at, LANES)) * scale
             sum_b += lane_popcounts(held & load(b, at, LANES)) * scale
             sum_c += lane_popcounts(held & load(c, at, LANES)) * scale
             sum_d += lane_popcounts(held & load(d, at, LANES)) * scale
-        ab, cd = np.int64(total(sum_a | sum_b << 32)), np.int64(total(sum_c | sum_d << 32))
-        low = 0xFFFFFFFF
-        found = _keep_if_frequent(search, found, entry, ab & low)
-        found = _keep_if_frequent(search, found, entry + 1, ab >> 32 & low * (entry + 1 < end))
-        found = _keep_if_frequent(search, found, entry + 2, cd & low * (entry + 2 < end))
-        found = _keep_if_frequent(search, found, entry + 3, cd >> 32 & low * (entry + 3 < end))
-    return found
+            at += LANES
+            if at >= words:
+                break
+        supports = _four_totals(sum_a | sum_b << 32, sum_c | sum_d << 32)
+        frequent = at_least(supports, min_count) & (1 << min(end - entry, 4)) - 1
+        keys = supports << 32 | convert(lane_numbers(LANES), np.uint64) + entry
+        store(found, size, compress(frequent, keys))
+        size += popcount(frequent)
+    return size
+
+
+@inline
+def _four_totals(first: Any, second: Any) -> Any:
+    """Each lane holds two 32-bit sums. Their four totals go to the first lanes, folded together."""
+    sums = select(0xAA, second, first) + swap_lanes(select(0xAA, first, second), 1)
+    sums += swap_lanes(sums, 2)
+    sums += swap_lanes(sums, 4)
+    return convert(first_lanes(reinterpret(sums, np.uint32), LANES), np.uint64)
 
 
 @routine
@@ -155,7 +177,7 @@ def squeeze(search: Record, node: Record, memory: int) -> None:
 
 @inline
 def _append_word(
-    columns: Record, entries: int, word: int, mask: np.uint64, place: tuple[int, int, int]
+    columns: Any, entries: int, word: int, mask: np.uint64, place: tuple[int, int, int]
 ) -> None:
     bitmaps, stride, row = place
     out, shift = u64(bitmaps + 8 * (row >> 6)), np.uint64(row & 63)

@@ -25,10 +25,10 @@ class Prices(NamedTuple):
     merge: float = 14.0
     """Merging one row."""
     table_row: float = 3.0
-    table_cell: float = 0.5
-    row_pair: float = 4.0
+    table_cell: float = 0.3
+    row_pair: float = 8.0
     """Counting one pair of items in one row."""
-    correlation: float = 0.1
+    correlation: float = 0.05
     """Not a price: how much likelier an extension gets with each item added, as in real data."""
 
     @classmethod
@@ -36,7 +36,7 @@ class Prices(NamedTuple):
         prices = cls() if has_fast_extract() else cls(squeeze=9.0)
         if "avx512vpopcntdq" in target_cpu()[1]:
             return prices
-        return prices._replace(vector=6.0, table_cell=0.9)
+        return prices._replace(vector=6.0, table_cell=0.6)
 
 
 @routine
@@ -47,8 +47,10 @@ def expected_candidates(search: Record, node: Record, support: int) -> float:
         mean += u32(node.supports)[entry]
     level = mean / count
     ratio, sets, candidates = level / support, float(count), 0.0
+    imperfect = 1.0
     for size in range(1, min(count, search.longest - node.fixed)):
-        sets *= (count - size) / (size + 1)
+        sets *= (count - size) / (size + 1) * imperfect
+        imperfect *= 1 - search.perfect_rate  # A perfect extension halves the sets to visit.
         ratio += (1 - ratio) * search.correlation
         level, before = level * ratio, level
         candidates += sets

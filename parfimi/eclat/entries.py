@@ -10,7 +10,7 @@ from parfimi.eclat.state import CLOSED, FREQUENT, GENERATORS, MAXIMAL, UNRANKED,
 from parfimi.native.bits import popcount
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u32, u64
-from parfimi.native.vectors import below, load, splat, store
+from parfimi.native.vectors import below, load, select, splat, store
 
 
 @inline
@@ -50,6 +50,8 @@ def classify(search: Record, node: Record, child: Record, pivot: int, count: int
         entries += not is_perfect
         extensions += (entry < pivot) & (not is_perfect)
     child.entries, child.extensions = entries, extensions
+    if count > 2:
+        search.perfect_rate += (perfects / count - search.perfect_rate) / 64
     if keeps_all:
         child.fixed += perfects
     elif search.target == FREQUENT:
@@ -73,10 +75,12 @@ def _drop_implying(search: Record, node: Record, child: Record) -> None:
 @inline
 def order_by_support(search: Record, count: int) -> None:
     """Rare extensions go last, where they head the largest classes, and so keep them small."""
+    if count <= 2:  # Either way, they make one pair.
+        return
     found, keys = u64(search.found), u64(search.keys)
     for index in range(0, count, 8):
-        store(keys, index, load(found, index, 8))
-    store(keys, count, splat(np.uint64(0), 8))
+        inside = (1 << min(count - index, 8)) - 1
+        store(keys, index, select(inside, load(found, index, 8), splat(np.uint64(0), 8)))
     # Counting the larger keys has no branch to mispredict, and costs less than the pairs to come.
     for index in range(count):
         key, place = splat(keys[index], 8), 0

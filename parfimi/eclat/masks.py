@@ -4,13 +4,13 @@ import numpy as np
 
 from parfimi.eclat.bitmaps import column_stride, lay_out, point_at
 from parfimi.eclat.state import CLOSED, PLANES, Record
-from parfimi.native.bits import leading_zeros, trailing_zeros
+from parfimi.native.bits import choose, leading_zeros, trailing_zeros
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u8, u32, u64
 from parfimi.native.vectors import at_least, convert, load, select, splat, store
 
-SLOT_BITS = 18
-"""The hash table stays in cache. It forgets on a collision, which only leaves two rows apart."""
+SLOT_BITS = 16
+"""The hash table stays in cache. A collision only leaves two equal rows apart."""
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -60,25 +60,27 @@ def _find_distinct(search: Record, node: Record, rows: int) -> int:
     # else are merged too, keeping the blockers that they share.
     node.merged_at = node.extensions if search.target == CLOSED else node.entries
     telling = ~np.uint64(0) >> np.uint64(64 - node.merged_at)
-    masks, weights, slots = u64(search.masks), u32(search.mask_weights), u32(search.slots)
-    drop = np.uint64(max(leading_zeros(np.uint64(2 * rows)), 64 - SLOT_BITS))
-    distinct = 0
+    masks, weights, slots = u64(search.masks), u32(search.mask_weights), u64(search.slots)
+    bits, transposed = min(64 - leading_zeros(np.uint64(rows)), SLOT_BITS), u64(search.transposed)
+    drop, none, distinct = np.uint64(64 - bits), np.uint64(0), 0
     for word in range(node.words):
         held, weight = u64(node.cover)[word], u64(node.weights)[word]
         if held:
             transpose_word(search, node, word)
         while held:
-            mask = u64(search.transposed)[trailing_zeros(held)]
+            mask = transposed[trailing_zeros(held)]
             held &= held - np.uint64(1)
-            slot = (mask & telling) * GOLDEN >> drop
-            # The new row is written first, so a stale slot can fall back on it without a branch.
-            masks[distinct], weights[distinct] = mask, 0
-            row = min(np.int64(slots[slot]), distinct)
-            row += (distinct - row) * ((masks[row] ^ mask) & telling != 0)
-            masks[row] &= mask
-            weights[row] += weight
-            slots[slot] = row
-            distinct += row == distinct
+            slot = 2 * np.int64((mask & telling) * GOLDEN >> drop)
+            # Either the slot's row takes this one in, or it is put out and gives up its place.
+            masks[distinct], weights[distinct] = old_mask, old_weight = slots[slot], slots[slot + 1]
+            joins = ((old_mask ^ mask) & telling == 0) & (old_weight != 0)
+            slots[slot] = choose(joins, old_mask & mask, mask)
+            slots[slot + 1] = choose(joins, old_weight, none) + weight
+            distinct += (old_weight != 0) & (not joins)
+    for slot in range(0, 2 << bits, 2):
+        masks[distinct], weights[distinct] = slots[slot], slots[slot + 1]
+        distinct += slots[slot + 1] != 0
+        slots[slot + 1] = 0
     return distinct
 
 

@@ -120,7 +120,7 @@ class Miner:
 
     @property
     def notes(self) -> np.ndarray:
-        """When sampling, each of those families' weight, and the work that led to it."""
+        """When sampling, each of those families' weight, and the weighted work that led to it."""
         return self._arrays["notes"][: self._search["noted"]]
 
     @property
@@ -219,17 +219,18 @@ class Miner:
             "found": 8 * entries,
             "keys": 16 * entries,
             "gathered": 4 * self.root.cells + 2 * LINE,
+            "filtered": 4 * self.root.cells + 2 * LINE,
             "gathered_ends": 8 * PLANES,
             "plane_rows": 8 * PLANES,
             "transposed": 2048,
             "spare_cover": rows // 8 + LINE,
             "masks": 16 * rows,
             "mask_weights": 4 * rows,
-            "slots": 4 << SLOT_BITS,
             "table": 4 << min(MAX_TABLE_ITEMS, max(self._codes, 6)),
         }.items():
             self._attach(name, _aligned_bytes(size).view(np.uint32))
         self._attach("counts", np.zeros(entries, np.uint32))
+        self._attach("slots", np.zeros((min(4 * rows, 1 << SLOT_BITS), 2), np.uint64))
         self._attach("dirty", np.zeros(entries // 32 + LINE, np.uint8))
         self._attach("names", goal.names.astype(np.uint32))
         self._arrays["path"][: self._included] = np.arange(self._codes, len(goal.names))

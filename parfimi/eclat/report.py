@@ -1,5 +1,7 @@
 """The one reporter behind every target and representation."""
 
+from typing import Any
+
 from parfimi.eclat.state import MOST_LISTED, Record
 from parfimi.model.families import (
     COUNT,
@@ -35,12 +37,20 @@ def report(search: Record, node: Record, support: int, weight: float) -> None:
         search.work += 6 << optional  # What it takes to write them out.
     if search.notes:
         note = f64(search.notes + 16 * search.noted)
-        note[0], note[1] = weight, search.work - search.noted_work
-        search.noted, search.noted_work = search.noted + 1, search.work
+        charge_work(search, weight)
+        note[0], note[1] = weight, search.unnoted_work
+        search.noted, search.unnoted_work = search.noted + 1, 0.0
 
 
 @inline
-def _copy_names(names: Record, codes: Record, span: tuple[int, int], out: Record, at: int) -> int:
+def charge_work(search: Record, weight: float) -> None:
+    """When sampling, work counts by its weight, and goes on the next record's note."""
+    search.unnoted_work += weight * (search.work - search.charged_work)
+    search.charged_work = search.work
+
+
+@inline
+def _copy_names(names: Any, codes: Any, span: tuple[int, int], out: Any, at: int) -> int:
     for index in range(span[0], span[1]):
         out[at] = names[codes[index]]
         at += 1

@@ -10,9 +10,10 @@ import numpy as np
 
 from parfimi.eclat.bitmaps import column_stride, lay_out, point_at
 from parfimi.eclat.state import ROWS, Record
-from parfimi.native.bits import leading_zeros, prefetch, trailing_zeros
+from parfimi.native.bits import leading_zeros, popcount, prefetch, trailing_zeros
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u8, u32, u64
+from parfimi.native.shuffles import compress
 from parfimi.native.vectors import at_least, equal, load, splat, store
 
 LANES = 16
@@ -42,12 +43,13 @@ def count_in_rows(search: Record, node: Record, pivot: int, end: int) -> int:
 
 @inline
 def _gather(search: Record, node: Record, pivot: int, whole_rows: bool) -> None:
-    cells, out, size = u32(node.cells), u32(search.gathered), 0
+    base, out, size = node.cells, u32(search.gathered), 0
+    cells = u32(base)
     occurrences, seen = u32(i64(node.columns)[pivot]), 0
     for plane in range(node.planes):
         plane_end = i64(node.plane_ends)[plane]
         while occurrences[seen] < plane_end:
-            prefetch(node.cells + 4 * np.int64(occurrences[seen + _AHEAD]))
+            prefetch(base + 4 * np.int64(occurrences[seen + _AHEAD]))
             at = np.int64(occurrences[seen])
             at = _row_start(cells, at) if whole_rows else at + 1
             while True:
@@ -104,12 +106,12 @@ def filter_gathered(search: Record, planes: int, entries: int) -> tuple[int, int
         renamed[np.uint32(found[entry]) + 1] = entry + 2
     start = size = rows = 0
     for plane in range(planes):
-        stop, kept = i64(search.gathered_ends)[plane], size
+        stop, kept = i64(search.gathered_ends)[plane], start
         for at in range(start, stop):
             name = renamed[cells[at]]
             cells[kept] = name - 1
             kept += name != 0
-        size, plane_rows = _drop_short_rows(cells, size, kept)
+        size, plane_rows = _drop_short_rows(cells, start, kept, u32(search.filtered), size)
         i64(search.gathered_ends)[plane], i64(search.plane_rows)[plane] = size, plane_rows
         start, rows = stop, rows + plane_rows
     renamed[0] = 0
@@ -119,17 +121,19 @@ def filter_gathered(search: Record, planes: int, entries: int) -> tuple[int, int
 
 
 @inline
-def _drop_short_rows(cells: Any, start: int, stop: int) -> tuple[int, int]:
-    # A cell stays when it is one of, or ends, a run of two or more items.
-    size, rows, two_back, one_back = start, 0, False, False
-    for at in range(start, stop):
-        cell = cells[at]
-        is_item = cell != 0
-        ends_row = (not is_item) & one_back & two_back
-        cells[size] = cell
-        size += ends_row | (is_item & (one_back | (cells[at + 1] != 0)))
-        rows += ends_row
-        two_back, one_back = one_back, is_item
+def _drop_short_rows(cells: Any, start: int, stop: int, out: Any, size: int) -> tuple[int, int]:
+    """Copy the runs of two or more items, each with its end. Returns the new size, and the rows."""
+    rows, before = 0, 0
+    for at in range(start, stop, LANES):
+        inside = (1 << min(stop - at, LANES)) - 1
+        piece = load(cells, at, LANES)
+        # Bit i + 2 says whether cell i is an item, from two cells before the piece to one after.
+        items = (np.int64(at_least(piece, 1)) & inside | (cells[at + LANES] != 0) << LANES) << 2
+        items |= before
+        ends = ~items >> 2 & items >> 1 & items & inside
+        kept = ends | items >> 2 & (items >> 1 | items >> 3) & inside
+        store(out, size, compress(kept, piece))
+        size, rows, before = size + popcount(kept), rows + popcount(ends), items >> LANES & 3
     return size, rows
 
 
@@ -148,7 +152,7 @@ def build_rows(search: Record, node: Record, size: int, memory: int) -> None:
     cells, cursors = u32(node.cells), u32(search.counts)
     cells[-1] = 0
     for at in range(0, size, LANES):
-        store(cells, at, load(u32(search.gathered), at, LANES))
+        store(cells, at, load(u32(search.filtered), at, LANES))
     count_cells(cells, (0, size), cursors)
     lists, start = node.cells + 4 * (size + LANES), 0
     for cell in range(node.entries + 1):
@@ -182,7 +186,7 @@ def build_bitmaps(search: Record, node: Record, memory: int) -> None:
     stride, start, word = column_stride(node.words), 0, 0
     for plane in range(node.planes):
         stop = i64(search.gathered_ends)[plane]
-        set_bits(u32(search.gathered), (start, stop), u64(bitmaps + 8 * (word - stride)), stride)
+        set_bits(u32(search.filtered), (start, stop), u64(bitmaps + 8 * (word - stride)), stride)
         start, word = stop, word + ((i64(search.plane_rows)[plane] + 63) >> 6)
     point_at(node, bitmaps)
     node.merged_at = 2 * node.entries

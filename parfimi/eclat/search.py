@@ -6,7 +6,7 @@ from parfimi.eclat import costs
 from parfimi.eclat.bitmaps import count_in_bitmaps, intersect, weigh
 from parfimi.eclat.entries import classify, classify_for_task, entry_bytes, tests_blockers
 from parfimi.eclat.projection import cover_bytes, has_room, inherit, project_rows, rebuild
-from parfimi.eclat.report import report
+from parfimi.eclat.report import charge_work, report
 from parfimi.eclat.rows import count_in_rows
 from parfimi.eclat.state import BITMAPS, DONE, MAXIMAL, NEEDS_MEMORY, PAUSED, ROWS, TABLE, Record
 from parfimi.eclat.table import count_in_table, tally_table
@@ -27,6 +27,8 @@ def resume(state: np.ndarray, nodes: np.ndarray, budget: int) -> int:
             return NEEDS_MEMORY
         else:
             node.next += 1
+            if search.notes:
+                charge_work(search, node.weight)
             search.depth += child.next < child.end
             search.entering -= search.entering > 0
             if search.work >= limit or search.recorded > search.records_limit:

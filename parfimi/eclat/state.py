@@ -84,9 +84,9 @@ SEARCH = _record(
         "kept_fixed",  # how much of `path` is as the last record left it
         "kept_optional",
         "names",  # u32 per code: the id that records use
-        "notes",  # f64 [record, 2]: its weight, and the work since the last; 0 unless sampling
+        "notes",  # f64 [record, 2]: its weight, and weighted work since the last; 0 unless sampling
         "noted",
-        "noted_work",
+        "charged_work",
         "random",
         # Scratch space.
         "found",  # u64: support << 32 | entry of the parent
@@ -94,6 +94,7 @@ SEARCH = _record(
         "counts",  # u32 per entry plus one; all zero between visits
         "dirty",  # u8 per 32 counts; all zero between visits
         "gathered",  # u32: the cells of the rows that hold the pivot
+        "filtered",  # u32: the same, as the child will have them
         "gathered_rows",
         "gathered_ends",  # i64 per plane
         "plane_rows",  # i64 per plane
@@ -101,12 +102,14 @@ SEARCH = _record(
         "spare_cover",
         "masks",  # u64 per row, twice
         "mask_weights",  # u32 per row
-        "slots",  # u32: the hash table that merges rows
+        "slots",  # u64 [slot, 2]: the hash table that merges rows; weights are zero between uses
         "table",  # u32 per subset
     ],
     [
         "cutoff",  # when sampling, subtrees expected to be smaller are entered at random
         "largest_gamble",  # the largest of them so far
+        "unnoted_work",
+        "perfect_rate",  # lately, the part of the frequent extensions that were perfect
         # Prices in cycles: see `Prices`.
         "vector",
         "candidate",

@@ -61,5 +61,5 @@ def guess(root: Root, goal: Goal, tasks: list[Task]) -> Guess:
             shapes, (weights, cycles) = Shapes.of(miner.families), miner.notes.T
             sets = weights * shapes.sizes(goal.shortest, goal.longest)
             lengths = np.clip(shapes.fixed + shapes.optional / 2, goal.shortest, goal.longest)
-            sums += sets.sum(), (sets * lengths).sum(), (weights * cycles).sum()
+            sums += sets.sum(), (sets * lengths).sum(), cycles.sum()
     return Guess(miner.work, miner.largest_gamble, *sums.tolist())

@@ -122,7 +122,7 @@ def _fill_reservoir(
         if thread not in samplers:
             samplers[thread] = Sampler(size, [tuning.seed, team.rank, len(samplers), 2])
         feed(samplers[thread], miner)
-        estimated_work[thread] += float(miner.notes.prod(axis=1).sum())
+        estimated_work[thread] += float(miner.notes[:, 1].sum())
 
     def search(cutoff: float) -> Guess:
         nonlocal budget

@@ -80,6 +80,18 @@ def _emit_portable_extract(builder: Any, word: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def choose(typing: Any, condition: Any, chosen: Any, other: Any) -> Any:
+    """`chosen if condition else other`, kept free of a branch that would be mispredicted."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = builder.select(*args)
+        result.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return result
+
+    return chosen(types.boolean, chosen, chosen), emit
+
+
+@intrinsic
 def prefetch(typing: Any, address: Any) -> Any:
     """Start loading the cache line at an address, which need not be valid."""
 

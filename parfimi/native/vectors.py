@@ -142,6 +142,18 @@ def swap_lanes(typing: Any, vector: Any, distance: Any) -> Any:
     return vector(vector, distance), emit
 
 
+@intrinsic(prefer_literal=True)
+def first_lanes(typing: Any, vector: Any, lanes: Any) -> Any:
+    """A shorter vector, of a constant number of lanes."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _pick(builder, args[0], args[0], range(lanes.literal_value))
+
+    return Vector(vector.lane, lanes.literal_value)(vector, lanes), emit
+
+
 @intrinsic
 def select(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
     """The lanes of `chosen` whose bit is set, and those of `other` elsewhere."""
