@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parfimi.apriori.counters import Node
+from parfimi.apriori.counters import Node, most_cells
 from parfimi.apriori.level import Level
 from parfimi.apriori.pages import Sheaf, row_loads, rows_by_length, subsets
 
@@ -65,7 +65,9 @@ def _eclat_costs(level: Level, work: Workload, node: Node, ranks: int) -> tuple[
 def _next_level_cost(level: Level, work: Workload, node: Node, ranks: int) -> float:
     joins, trimming = float(level.joins.sum()), 2.5 * work.items
     if level.length == 1:
-        return trimming + 3 * joins + (1 + 1.3 * _misses(joins, node.caches.private)) * work.pairs
+        more_slices = joins // (most_cells("auto", node) + 1)
+        per_pair = 1 + 1.3 * _misses(joins, node.caches.private)
+        return trimming + 3 * joins + per_pair * work.pairs + more_slices * work.items
     repeated_by_all = 200 * len(level) * ranks * node.threads
     return trimming + 10 * joins + 2 * work.load + repeated_by_all
 
