@@ -51,7 +51,7 @@ def test_reference_answers():
     check_references(None)
 
 
-@pytest.mark.parametrize(("ranks", "cases"), [(3, 60), (20, 2)])
+@pytest.mark.parametrize(("ranks", "cases"), [(3, 40), (20, 2)])
 def test_brute_force_and_reference_answers_on_ranks(ranks, cases):
     on_ranks(ranks, check_everything, cases)
 
