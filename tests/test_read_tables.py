@@ -160,6 +160,8 @@ def test_sheets(tmp_path):
         ),
         ("a.csv", "o,i\n-,\n1,a\nTotal,\n", {"transaction": "o", "item": "i"}, [{"a"}]),
         ("a.csv", "o,i\n\x001,a\0\n1,a\n", {"transaction": "o", "item": "i"}, [{"a"}]),
+        ("a.csv", "a;b\n1,5;x\n2,5;y\n", {"layout": "table"}, [{"a=1,5", "b=x"}, {"a=2,5", "b=y"}]),
+        ("a.csv", "1 2\n3\n", {"layout": "basket"}, [{1, 2}, {3}]),
         ("a.csv", "o,i\n", {"transaction": "o", "item": "i"}, []),
         ("a.csv", "", {"transaction": "o", "item": "i"}, []),
         ("a.txt", "o i\n1 a\n1  b\n", {"transaction": "o", "item": "i"}, [{"a", "b"}]),
@@ -185,6 +187,8 @@ LONG_OPTIONS = {"transaction": "o", "item": "i"}
         ("TID,Items\nT1,a,b\nT2,b,c,d\n", {}, "'TID', 'Items'"),
         ("id,a,b\n7,0,1\n8,1,1\n", {}, "--layout onehot --transaction 'id'"),
         ("1,0\n0,1\n", {}, "needs a header"),
+        ("a|x,b|y\nc|z,a|x,d|x\n", {}, "either .* give --separator"),
+        ("['a', 'b']\n['a']\n", {}, "line 1: not a line of JSON"),
         ("o,i\n1,a\n\0\0\0\n", LONG_OPTIONS, "line 3: binary data"),
         ("id,a\n7,1\nTotal,1\n", {"layout": "onehot", "transaction": "id"}, "line 3.*totals"),
         ("# Exported today\na,b\nb\n", {}, "line 1 looks like a comment"),
@@ -202,7 +206,7 @@ LONG_OPTIONS = {"transaction": "o", "item": "i"}
         ('["a"]\n["b"\n', {}, "line 2: not a line of JSON"),
         ('["a"]\n"b"\n', {}, "line 2: expected a JSON array"),
     ],
-    ids=range(23),
+    ids=range(25),
 )
 def test_refusals(tmp_path, text, options, message):
     with pytest.raises(InputError, match=message):

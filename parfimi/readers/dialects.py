@@ -17,6 +17,7 @@ from parfimi.readers.text import blank_stray_nuls
 _DELIMITED = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}
 _EXCEL_HINT = re.compile(r'"?sep=([^\w"])"?\W*', re.IGNORECASE | re.ASCII)
 _QUOTED = re.compile(r'(?<![^\n\r\t;,| ])"(?:[^"]|"")*+"')
+_COMMENT = re.compile(rb"[#%]\s|@relation\s", re.IGNORECASE)
 _CONTROL = re.compile(r"[\0-\x08]")
 
 
@@ -24,22 +25,31 @@ def plan_text(source: Source, head: bytes, reading: Reading) -> Plan:
     """`head` is some whole lines from the start."""
     fimi = Plan(source, "text", Layout("fimi"), description="FIMI text")
     free = reading.layout is None and not reading.columns and reading.separator is None
-    delimited = source.suffix in _DELIMITED
-    if free and _is_integers(head) and (not delimited or (b" " in head and b"\t" not in head)):
+    spaced = source.suffix not in _DELIMITED or (b" " in head and b"\t" not in head)
+    if free and spaced and _is_integers(head):
         return fimi
     if (free or reading.layout == "fimi") and _is_spmf(head):
         return fimi._replace(comments=True, description="SPMF text")
     if reading.layout == "fimi" or not head.strip():
         return fimi
+    return _plan_words(source, head, reading, free) or fimi
+
+
+def _plan_words(source: Source, head: bytes, reading: Reading, free: bool) -> Plan | None:
+    """The plan for delimited text, or None if only whitespace separates the words."""
+    delimited = source.suffix in _DELIMITED
     lines = _first_lines(source, blank_stray_nuls(head), reading.separator)
     hint = _EXCEL_HINT.fullmatch(lines[0])
-    separator = reading.separator or (hint[1] if hint else _find_separator(source, lines))
+    tabular = bool(reading.columns) or reading.layout not in (None, "basket")
+    separator = reading.separator or (hint[1] if hint else _find_separator(source, lines, tabular))
     unspaced = not any(" " in line.strip() for line in lines)
     if free and not delimited and (separator is None or (separator == "\t" and unspaced)):
         _refuse_comment(source, head, "fimi")
         refuse_spaced_table(source.name, _split_rows(lines, separator or " "), bool(separator))
-        return fimi
-    separator = separator or _DELIMITED.get(source.suffix, "," if unspaced else " ")
+        return None
+    if separator is None:
+        spaced = not unspaced and (not delimited or _is_integers(head))
+        separator = " " if spaced else _DELIMITED.get(source.suffix, ",")
     rows = [row for row in _split_rows(lines, separator) if row.line > bool(hint)]
     layout, start = find_layout(source.name, rows, reading)
     if free and not layout.names:
@@ -61,7 +71,7 @@ def _is_spmf(head: bytes) -> bool:
 
 
 def _refuse_comment(source: Source, head: bytes, layout: str) -> None:
-    if head.startswith(b"# "):
+    if _COMMENT.match(head):
         raise InputError(
             f"{source.name}, line 1 looks like a comment: remove it, "
             f"or give --layout {layout} if it is a transaction"
@@ -83,20 +93,27 @@ def _first_lines(source: Source, head: bytes, separator: str | None) -> list[str
     return lines
 
 
-def _find_separator(source: Source, lines: list[str]) -> str | None:
-    """The one on most lines, outside quotes; of several, the one whose number varies least."""
+def _find_separator(source: Source, lines: list[str], tabular: bool) -> str | None:
+    """Outside quotes, the one on most lines; in a table, on most lines equally often."""
     bare = [line for line in _QUOTED.sub('"', "".join(lines)).splitlines() if line.strip()]
-
-    def merit(mark: str) -> tuple[int, int]:
-        counts = Counter(line.count(mark) for line in bare if mark in line.strip())
-        return counts.total(), max(counts.values(), default=0)
-
-    best = max(SEPARATORS, key=merit)
-    lines_with = merit(best)[0]
-    if not lines_with:
+    counts = {
+        mark: Counter(x.count(mark) for x in bare if mark in x.strip()) for mark in SEPARATORS
+    }
+    present = {mark: counts[mark].total() for mark in SEPARATORS}
+    regular = {mark: max(counts[mark].values(), default=0) for mark in SEPARATORS}
+    best, second, *_ = sorted(
+        SEPARATORS, key=lambda mark: (-regular[mark] * tabular, -present[mark], -regular[mark])
+    )
+    if not present[best]:
         return "," if all(line.strip() == '"' for line in bare) else None
+    if _DELIMITED.get(source.suffix) == "\t" and present["\t"]:
+        return "\t"
+    if not tabular and regular[best] < len(bare) and 3 * present[second] > 2 * present[best]:
+        raise InputError(
+            f"{source.name}: either {best!r} or {second!r} may separate the items: give --separator"
+        )
     only_spaced = sum(best not in line.strip() and " " in line.strip() for line in bare)
-    if source.suffix in _DELIMITED or only_spaced < lines_with:
+    if source.suffix in _DELIMITED or only_spaced < present[best]:
         return best
     if source.suffix == ".dat":
         return None

@@ -14,7 +14,7 @@ from parfimi.readers.sources import WORKBOOK_SUFFIXES, Content, Source
 _HEAD_LINES, _MAX_HEAD = 30, 1 << 24
 _COLUMNAR = {b"PAR1\x15": "parquet", b"ARROW1\0\0": "arrow"}
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_JSON_START = re.compile(rb'\s*(\{\s*"|\[\s*["\[{]|\[\s*-?[0-9]+\s*,)')
+_JSON_START = re.compile(rb"""\s*(\{\s*["']|\[\s*(["'\[\]{]|-?[0-9]+\s*[,\]]))""")
 
 
 def inspect(source: Source, reading: Reading) -> tuple[Plan, Iterator[bytes] | None]:

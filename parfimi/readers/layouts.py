@@ -99,7 +99,7 @@ def _guess(place: str, layout: Layout, rows: Rows) -> Layout:
         return layout
     if not lists and is_boolean(cells):
         return layout._replace(kind="onehot")
-    if not lists and is_numbered(layout.item_names) and _are_baskets(cells):
+    if len(layout.items) > 1 and is_numbered(layout.item_names) and _are_baskets(cells):
         return layout._replace(kind="basket")
     raise ambiguous(place, layout.names, rows)
 
