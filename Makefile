@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Without cached bytecode, each of the many processes that tests start would take twice as long.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint clean
 

@@ -122,7 +122,7 @@ def test_an_empty_result(browser, tmp_path):
 
 def test_statistics(browser, tmp_path):
     parfimi.generate("T20I0.1P100PL10TL30", tmp_path / "in.dat")
-    command("count", "in.dat", "--min-count=100", "--stats=stats.json", ranks=4, cwd=tmp_path)
+    command("count", "in.dat", "--min-count=600", "--stats=stats.json", ranks=4, cwd=tmp_path)
     steps = [own["steps"] for own in json.loads((tmp_path / "stats.json").read_text())["ranks"]]
     show(browser, tmp_path / "stats.json", charts=2)
     timeline, load = find(browser, ".chart")

@@ -22,8 +22,8 @@ slurmctld -c
 slurmd -N n1
 slurmd -N n2
 """
-SMALL = ["baskets.dat", "--min-count", "40"]
-LONG = ["baskets.dat", "--min-count", "2", "--max-length", "12"]
+SMALL = ["baskets.dat", "--min-count", "2000"]
+LONG = ["baskets.dat", "--min-count", "120", "--checkpoint-interval", "0.2"]
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def slurm():
         settings = (ROOT / "tests" / "slurm.conf").read_text().replace("$D", name)
         (folder / "slurm.conf").write_text(settings)
         (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
-        parfimi.generate("T5I0.1P50PL6TL20", folder / "baskets.dat")
+        parfimi.generate("T20I0.1P100PL10TL30", folder / "baskets.dat")
         with sandbox(folder, START, SLURM_CONF=f"{name}/slurm.conf") as box:
             wait_for(lambda: box.run("sinfo", "-h", "-o", "%D %t").stdout == "2 idle\n", 60)
             yield box
@@ -86,7 +86,7 @@ def test_the_status_of_bad_input_is_the_jobs(slurm):
 
 def test_a_long_job_saves_and_requeues_itself(slurm):
     job = Batch(slurm, "--nodes=2", "--ntasks=3", script("requeue"), "count", *LONG)
-    wait_for(lambda: "transactions" in job.text("err"))
+    wait_for((slurm.folder / f"parfimi-{job.id}.checkpoint" / "manifest.json").exists)
     slurm.run("scancel", "--signal=USR1", job.id)  # What SLURM sends ahead of the time limit.
     assert "Restarts=1" in job.finish()
     assert job.text("out") == alone(slurm, "count", *LONG)
@@ -124,5 +124,6 @@ def test_srun_without_mpi_is_refused(slurm):
 
 
 def test_memory_follows_the_grant(slurm):
-    words = ["--mpi=pmi2", "-N1", "-n2", "--mem=1000M", "parfimi", "doctor"]
-    assert re.search(r"memory per rank: +500 MB", slurm.run("srun", *words).stdout)
+    job = Batch(slurm, "--nodes=1", "--ntasks=2", "--mem=1000M", script("rank-per-core"), "doctor")
+    job.finish()
+    assert re.search(r"memory per rank: +500 MB", job.text("out"))

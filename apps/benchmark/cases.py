@@ -85,7 +85,7 @@ GROUPS = {
         _case("count", "retail", 100),
         _case("count", "T200I5P1000PL6TL20", 40),
         _case("count", "T50I0.2P40PL12TL30", 2500),
-        _case("count", "T2I20P500PL8TL600", 400),
+        _case("count", "T5I20P5000PL6TL500", 120),
         _case("count", "skewed", 30),
         _case("count", "duplicated", 2000),
         _write("closed", "T200I5P1000PL6TL20", 40),

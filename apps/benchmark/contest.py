@@ -52,6 +52,8 @@ def hold(case: Case, settings: Settings) -> dict[str, Any]:
     for rivals, peer, miner, attempt in _peers(trial, settings):
         if peer not in settings.peers:
             continue
+        if trial.case.output:  # The last miner has left its file.
+            Path(trial.output).unlink(missing_ok=True)
         result = attempt(caps.setdefault(rivals, limit))
         if result["outcome"] == "done" and _differ(own["answer"], result["answer"]):
             result["outcome"] = "differs"
@@ -134,9 +136,8 @@ def _program(
 
 def _finished(process: measure.Process, answer: Answer, trial: Trial) -> Result:
     written = Path(trial.output)
-    if written.is_file():
-        answer |= {"digits": _digits(written)} if written.suffix == ".txt" else {}
-        written.unlink()
+    if written.suffix == ".txt" and written.is_file():
+        answer["digits"] = _digits(written)
     measured = {"seconds": process.seconds, "peak_memory": process.peak_memory}
     return {"outcome": "done", **measured, "answer": answer}
 

@@ -28,7 +28,8 @@ def doctor(options: Options, job: Job) -> None:
         if job.team.rank == 0:
             print(srun_plugin())
         return
-    from parfimi.job.doctor import findings, warm_up
+    from parfimi.cli.warm_up import warm_up
+    from parfimi.job.doctor import findings
 
     found = findings(job)
     if job.team.rank == 0:

@@ -189,11 +189,15 @@ def _graph(rules: Rules) -> Chart:
 def _layout(graph: networkx.Graph) -> dict[Any, np.ndarray]:
     """Each connected part has a cell of a grid, since springs would drive the parts apart."""
     parts = sorted(networkx.connected_components(graph), key=len, reverse=True)
-    columns, places = math.ceil(math.sqrt(len(parts))), {}
+    columns = math.ceil(math.sqrt(len(parts)))
+    places: dict[Any, np.ndarray] = {}
     for cell, part in enumerate(parts):
         row, column = divmod(cell, columns)
         alone = networkx.Graph([edge for edge in graph.edges if edge[0] in part])
-        places |= networkx.spring_layout(alone, center=(column, -row), scale=0.42, seed=0)
+        items = [node for node in alone if isinstance(node, str)]
+        ring = networkx.circular_layout(items)  # Springs alone would pile the labels up.
+        sprung = networkx.spring_layout(alone, 0.4, ring, items, seed=0)
+        places |= {node: (column, -row) + 0.36 * place for node, place in sprung.items()}
     return places
 
 

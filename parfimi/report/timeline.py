@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from plotly.graph_objects import Bar, Figure
+from plotly.graph_objects import Figure
 
 from parfimi.report.page import Chart, Page, Table, plain
 
@@ -48,8 +48,10 @@ def _load(ranks: list[dict[str, Any]]) -> Chart:
         "CPU time mining": [own["steps"].get("mine", {}).get("cpu", 0) for own in ranks],
         "itemsets": [own["itemsets"] for own in ranks],
     }
-    totals = {name: sum(load) or 1 for name, load in loads.items()}
-    figure = Figure([Bar(name=n, y=[own / totals[n] for own in load]) for n, load in loads.items()])
+    figure = Figure()
+    for name, load in loads.items():
+        total = sum(load) or 1
+        figure.add_bar(name=name, x=list(range(len(ranks))), y=[own / total for own in load])
     figure.update_xaxes(title="rank", type="category")
     figure.update_yaxes(title="share of the job", tickformat=".1%")
     return Chart("Estimated against actual load", figure)

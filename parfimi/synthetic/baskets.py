@@ -44,13 +44,13 @@ class Blend(NamedTuple):
 
 
 @inline
-def _put(basket: Basket, item: int, wanted: bool) -> np.int64:
+def _put(basket: Basket, item: int, wanted: bool) -> int:
     """Add an item if it is wanted, without a branch. Returns 1 if the basket grew."""
     word, bit = np.uint64(item) >> np.uint64(6), np.uint64(wanted) << np.uint64(item & 63)
     before = basket.words[word]
     basket.words[word] = before | bit
     basket.summary[word >> np.uint64(6)] |= np.uint64(wanted) << (word & np.uint64(63))
-    return np.int64(bit & ~before != 0)
+    return int(bit & ~before != 0)
 
 
 @inline
