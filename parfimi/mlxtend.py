@@ -62,7 +62,7 @@ def fpgrowth(
 ) -> pd.DataFrame:
     """The same as `apriori`."""
     _refuse_null_values(null_values)
-    return _mine(df, min_support, use_colnames, max_len, "frequent")
+    return apriori(df, min_support, use_colnames, max_len)
 
 
 def fpmax(

@@ -15,8 +15,8 @@ import pytest
 import parfimi
 from parfimi.model.measures import MEASURES
 from tests import naive
+from tests.outputs import ODD_LABELS, SUFFIXES
 from tests.support import ROOT, on_ranks
-from tests.test_output import ODD_LABELS, SUFFIXES
 
 SHOP = [["bread", "milk"]] * 4 + [["bread"], ["tea"], ["bread", "jam", "milk"], ["jam", "tea"]]
 LABELS = {

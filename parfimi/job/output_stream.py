@@ -1,9 +1,12 @@
 """Results for standard output, a pipe or a device, which only rank 0 writes to."""
 
+import fcntl
 import select
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, BinaryIO
+from queue import Empty, SimpleQueue
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +17,9 @@ from parfimi.writers.formats import Encoder
 
 QUEUED_BYTES = 1 << 25
 """Over all ranks, since rank 0 receives every queue at once."""
+_PIPE_BYTES = 1 << 20
+_PATIENCE = 0.05
+"""Seconds between looks at whether a stalled write has been cancelled."""
 
 
 class Stream:
@@ -22,7 +28,7 @@ class Stream:
     def __init__(self, place: Place, team: Team) -> None:
         self._team = Team() if place.kind == NULL else team
         self.relayed = self._team.size > 1
-        self._file: BinaryIO | None = None if self._team.rank else open_stream(place, buffering=0)
+        self._file = None if self._team.rank else _Pipe(place)
         self._changed = threading.Condition()
         self._queue: list[np.ndarray] = []
         self._room = QUEUED_BYTES // self._team.size
@@ -80,14 +86,55 @@ class Stream:
 
     def close(self) -> None:
         if self._file:
-            with suppress(OSError):
-                self._file.close()
+            self._file.close()
 
     def _write(self, data: Any) -> None:
+        self._length += len(data)
+        if self._file and len(data) and not self._cancelled:
+            self._file.write(data, lambda: self._cancelled)
+
+
+class _Pipe:
+    """A reader may stall for ever, and nothing interrupts a thread's write. So a daemon thread does
+    the writing, and whoever waits for it can give up."""
+
+    def __init__(self, place: Place) -> None:
+        self._file = open_stream(place, buffering=0)
+        self._tasks: SimpleQueue[Any] = SimpleQueue()
+        self._outcomes: SimpleQueue[Exception | None] = SimpleQueue()
+        self._may_stall = place.kind != NULL
+        if self._may_stall:
+            with suppress(OSError, AttributeError):  # Only Linux's pipes can be widened.
+                fcntl.fcntl(self._file, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+            threading.Thread(target=self._serve, daemon=True).start()
+
+    def write(self, data: Any, cancelled: Callable[[], bool]) -> None:
+        if not self._may_stall:
+            return self._write_all(data)
+        self._tasks.put(data)
+        while not cancelled():
+            with suppress(Empty):
+                if error := self._outcomes.get(timeout=_PATIENCE):
+                    raise error
+                return
+
+    def close(self) -> None:
+        self._tasks.put(None)
+        with suppress(OSError):
+            self._file.close()
+
+    def _serve(self) -> None:
+        while (data := self._tasks.get()) is not None:
+            try:
+                self._write_all(data)
+                self._outcomes.put(None)
+            except Exception as error:
+                self._outcomes.put(error)
+
+    def _write_all(self, data: Any) -> None:
         rest = memoryview(data)
-        self._length += len(rest)
-        while rest and self._file and not self._cancelled:
+        while rest:
             done = self._file.write(rest)
             if done is None:  # Whoever started us left the pipe non-blocking.
-                select.select([], [self._file], [], 1)
+                select.select([], [self._file], [])
             rest = rest[done or 0 :]

@@ -15,6 +15,7 @@ from parfimi.writers.stored import uniform_labels
 _ARROW_ROWS = 1 << 18
 """Per chunk, whose offsets are 32 bits wide."""
 _OBJECT_ROWS = 1 << 12
+_MANY_OBJECTS = 100_000
 
 
 def ascending(ids: np.ndarray, lengths: np.ndarray) -> Ragged:
@@ -26,10 +27,14 @@ def ascending(ids: np.ndarray, lengths: np.ndarray) -> Ragged:
     return Ragged.from_lengths(keys.astype(np.uint32), lengths)
 
 
+def shared(labels: np.ndarray, occurrences: int) -> np.ndarray:
+    """As one Python object per label, where that is fewer than one per occurrence."""
+    return labels.astype(object, copy=False) if len(labels) < occurrences else labels
+
+
 def label_collections(sets: Ragged, labels: np.ndarray, kind: Callable = tuple) -> np.ndarray:
     """An object array with a tuple, or another kind of collection, for each set."""
-    if len(labels) <= len(sets.items):
-        labels = labels.astype(object)  # One Python object per label, not one per occurrence.
+    labels = shared(labels, len(sets.items))
     collections = np.empty(len(sets), object)
     with without_collector():
         for start in range(0, len(sets), _OBJECT_ROWS):
@@ -50,6 +55,9 @@ def without_collector() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+            gc.freeze()  # With the next line, this ages them all without even one search.
+            gc.unfreeze()
         if enabled:
             gc.enable()
 

@@ -8,6 +8,7 @@ from parfimi.job.recommend import Recommender
 from parfimi.job.session import database_of
 from parfimi.model import rules as model
 from parfimi.model.options import ReadOptions, check_names
+from parfimi.results.convert import shared
 from parfimi.results.table import ResultTable
 
 
@@ -73,7 +74,8 @@ class Rules(ResultTable[model.Rules, Rule]):
         with self._job(options) as job:
             database = database_of(baskets, options, job)
             found = index.recommender.recommend(database, job.threads, top)
-        advice = self.arrays.catalog.vocabulary.labels[found.items].tolist()
+        labels = shared(self.arrays.catalog.vocabulary.labels, len(found.items))
+        advice = labels[found.items].tolist()
         if explain:
             advice = list(zip(advice, index.whole[found.rules], strict=True))
         return [advice[start:stop] for start, stop in pairwise(found.offsets.tolist())]
