@@ -144,6 +144,11 @@ def test_padding_is_no_item(rows):
         assert repr(rows_of(load(source))) == repr(rows)
 
 
+def test_binned_columns():
+    frame = pd.DataFrame({"age": pd.cut([1, 5, 99], [0, 2, 9])})
+    assert baskets(frame, layout="table") == [{"age=(0, 2]"}, {"age=(2, 9]"}, set()]
+
+
 def test_missing_cells():
     frame = pd.DataFrame({"o": [1, 1, 2, None], "i": ["a", None, None, None], "n": [1, 2, None, 1]})
     assert baskets(frame, transaction="o", item="i") == [{"a"}, set()]

@@ -162,6 +162,7 @@ def test_sheets(tmp_path):
         ("a.csv", "o,i\n\x001,a\0\n1,a\n", {"transaction": "o", "item": "i"}, [{"a"}]),
         ("a.csv", "a;b\n1,5;x\n2,5;y\n", {"layout": "table"}, [{"a=1,5", "b=x"}, {"a=2,5", "b=y"}]),
         ("a.csv", "1 2\n3\n", {"layout": "basket"}, [{1, 2}, {3}]),
+        ("a.csv", "o,i\n1,a\n\ufeffo,i\n1,i\n", {"transaction": "o", "item": "i"}, [{"a", "i"}]),
         ("a.csv", "o,i\n", {"transaction": "o", "item": "i"}, []),
         ("a.csv", "", {"transaction": "o", "item": "i"}, []),
         ("a.txt", "o i\n1 a\n1  b\n", {"transaction": "o", "item": "i"}, [{"a", "b"}]),

@@ -135,6 +135,8 @@ def key_runs(columns: Sequence[Column]) -> tuple[np.ndarray, Strings, np.ndarray
 
 
 def _comparable(column: Column) -> pa.Array:
+    if not is_objects(column) and pa.types.is_nested(column.type):
+        raise InputError(f"a transaction's id is a string, a number or a date, not {column.type}")
     if not is_objects(column) and not pa.types.is_floating(column.type):
         return column.cast(pa.large_string()) if column.type == "null" else column
     cells, values = distinct(column)

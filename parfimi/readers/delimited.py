@@ -1,5 +1,7 @@
 """Parses a share of a text table that has a header."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,7 +14,7 @@ from parfimi.readers.interner import Strings
 from parfimi.readers.matrices import OneHot, Place
 from parfimi.readers.pieces import Piece, narrow_block, offsets_of
 from parfimi.readers.plans import Layout
-from parfimi.readers.scratch import Scratch
+from parfimi.readers.scratch import SPACE, Scratch
 from parfimi.readers.shares import Text
 from parfimi.readers.tables import Table, read_table
 from parfimi.readers.text import check_encoding, checked_fields
@@ -22,6 +24,8 @@ _SUMMARY = r"(?i)^((grand |sub)?totals?:?|-+)$"
 
 def parse_table(text: Text, scratch: Scratch) -> list[Piece]:
     check_encoding(text)
+    if text.plan.layout.kind != "onehot":  # There a row of data may be spelled as the header is.
+        _blank_repeated_headers(text)
     layout, fields = text.plan.layout, checked_fields(text, scratch, keep_empty=True)
     if layout.kind == "basket":
         return [_read_baskets(fields, layout, scratch)]
@@ -44,6 +48,16 @@ def parse_table(text: Text, scratch: Scratch) -> list[Piece]:
         layout, len(firsts), lambda at: cells.take(columns.from_numpy(firsts + at)), place
     )
     return read_table(table, scratch.interner)
+
+
+def _blank_repeated_headers(text: Text) -> None:
+    """Files that were joined end to end repeat theirs."""
+    header, data = text.plan.header, text.padded.tobytes()
+    if header in data:
+        for found in re.finditer(
+            rb"[\r\n]((?:\xef\xbb\xbf)?%b)(?=[\r\n])" % re.escape(header), data
+        ):
+            text.padded[found.start(1) : found.end(1)] = SPACE
 
 
 def _check_widths(fields: Fields, layout: Layout, place: Place) -> None:

@@ -54,8 +54,10 @@ def _plan_words(source: Source, head: bytes, reading: Reading, free: bool) -> Pl
     layout, start = find_layout(source.name, rows, reading)
     if free and not layout.names:
         _refuse_comment(source, head, "basket")
-    start = start or (len(lines[0]) if hint else 0)
-    return Plan(source, "text", layout, separator, start, description=f"{separator!r}-separated")
+    plan = Plan(source, "text", layout, separator, description=f"{separator!r}-separated")
+    if layout.names:
+        return plan._replace(start=start, header=head[:start].splitlines()[-1])
+    return plan._replace(start=len(lines[0]) if hint else 0)
 
 
 def _is_integers(text: bytes) -> bool:

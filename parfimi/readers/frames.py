@@ -76,7 +76,11 @@ def _column(values: Any) -> Column:
     """Arrow holds typed values. Objects stay objects, since Arrow would coerce a mix of types."""
     if str(getattr(values, "dtype", "object")) != "object":
         with suppress(pa.ArrowException, TypeError):
-            return pa.array(values, from_pandas=True)
+            column = pa.array(values, from_pandas=True)
+            if "extension" not in str(column.type):  # Such as the intervals of `pd.cut`.
+                return column
+    if hasattr(values, "cat"):  # With a gap, `tolist` would turn the categories into floats.
+        return object_array([*values.cat.categories, None])[values.cat.codes]
     return object_array(values.tolist() if hasattr(values, "tolist") else values)
 
 

@@ -59,6 +59,8 @@ class Plan(NamedTuple):
     comments: bool = False
     """Whether lines that start with #, % or @ are SPMF's comments."""
     description: str = ""
+    header: bytes = b""
+    """The line that names the columns of a text table."""
 
     @property
     def is_text(self) -> bool:
