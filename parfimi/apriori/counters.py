@@ -64,20 +64,20 @@ def plan_counter(counter: str, cells: int, node: Node) -> Plan:
 
 def choose_counter(cells: int, node: Node) -> str:
     """Replicas are fastest while the caches hold them all. The shared table never is."""
-    cached = cells <= node.caches.private + node.caches.shared // node.workers
+    cached = cells <= node.caches.private + node.caches.shared // (2 * node.workers)
     return "replicated" if cached and cells <= most_cells("replicated", node) else "partitioned"
 
 
 def _plan_partitions(cells: int, node: Node) -> Plan:
-    """A partition fills half a core's cache, and pages take a byte per cell.
+    """A partition fills half a core's cache, and pages take two bytes per cell.
 
-    A sweep through the table then brings about 16 increments to each cache line that it loads.
+    A sweep through the table then brings about 32 increments to each cache line that it loads.
     """
-    partition = min(node.caches.private // 2, cells // (4 * node.workers))
+    partition = min(node.caches.private // 2, cells // node.workers)
     shift = max(partition, 2 * cells // _MAX_PARTITIONS, LINE).bit_length() - 1
     plan = Plan(PARTITIONED, cells, shift)
-    buffers, positions = node.workers * plan.partitions, cells // 4
-    page_shift = (positions // (4 * buffers)).bit_length() - 1
+    buffers, positions = node.workers * plan.partitions, cells // 2
+    page_shift = (positions // (2 * buffers)).bit_length() - 1
     page_shift = min(max(page_shift, _SMALLEST_PAGE), _LARGEST_PAGE)
     floating = max((positions >> page_shift) - buffers, buffers)
     return plan._replace(page_shift=page_shift, floating=floating)

@@ -28,6 +28,10 @@ _PAGE_BITS = 0xFFFFFFFF
 _EMPTY_PAGES, _PAGES_ISSUED, _NEXT_TO_HELP, _LOCK = 0, 8, 16, 8
 """Offsets in the pool's cache line, and of the lock in a queue's."""
 _MEMORY_PAGE = 4096
+_AHEAD = 48
+"""Positions by which prefetching runs ahead of counting."""
+_NEARBY_CELLS = 1 << 16
+"""A table of this size needs no prefetching."""
 
 
 class Tally(NamedTuple):
@@ -145,7 +149,9 @@ def _consume(tally: Tally, partition: int) -> bool:
     page = exchange(queue, _NO_PAGE) & _PAGE_BITS
     while page != _NO_PAGE:
         following = i64(tally.links)[page]
-        _increment(tally, u32(tally.pages + (4 * page << tally.page_shift)), i64(tally.fills)[page])
+        for line in range(4):
+            prefetch(_page_address(tally, following) + line * LINE)
+        _increment(tally, u32(_page_address(tally, page)), i64(tally.fills)[page])
         _push(tally, tally.pool + _EMPTY_PAGES, page)
         fetch_add(_backlog(tally, partition), -1)
         page = following
@@ -159,12 +165,19 @@ def _increment(tally: Tally, positions: Any, count: int) -> None:
         for index in range(count):
             fetch_add_u32(tally.table + 4 * signed(positions[index]), 1)
     else:
-        table, low_bytes = u32(tally.table), u8(tally.low_bytes)
-        for index in range(count):
-            cell = positions[index]
-            low = low_bytes[cell] = np.uint8(low_bytes[cell] + 1)
-            if low == 0:
-                table[cell] += 256
+        prefetched = max(count - _AHEAD, 0) if tally.cells > _NEARBY_CELLS else 0
+        for index in range(prefetched):
+            prefetch(tally.low_bytes + positions[index + _AHEAD])
+            _add_one(tally, positions[index])
+        for index in range(prefetched, count):
+            _add_one(tally, positions[index])
+
+
+@inline
+def _add_one(tally: Tally, cell: int) -> None:
+    low = u8(tally.low_bytes)[cell] = np.uint8(u8(tally.low_bytes)[cell] + 1)
+    if low == 0:
+        u32(tally.table)[cell] += 256
 
 
 @inline
@@ -205,6 +218,11 @@ def _pop(tally: Tally, stack: int) -> int:
 def _new_top(top: int, page: int) -> int:
     """The high bits count changes, so that a page that left and came back is noticed."""
     return (top | _PAGE_BITS) + 1 + page
+
+
+@inline
+def _page_address(tally: Tally, page: int) -> int:
+    return tally.pages + (4 * page << tally.page_shift)
 
 
 @inline
