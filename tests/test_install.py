@@ -44,7 +44,7 @@ def test_a_wheel_and_a_git_url(tmp_path):
     assert mined(mpirun, "-n", "20") == expected
 
     run(python, "-m", "pip", "uninstall", "--yes", "parfimi")
-    run(python, "-m", "pip", "install", f"parfimi[mpich] @ git+file://{ROOT}")
+    run(python, "-m", "pip", "install", f"git+file://{ROOT}")
     assert mined(mpirun, "-n", "20") == expected
     assert run(tmp_path / "env/bin/parfimi", "--version").startswith("parfimi ")
     (package,) = tmp_path.glob("env/lib/*/site-packages/parfimi")

@@ -13,7 +13,7 @@ class Lead(NamedTuple):
     """The peer was stopped before it had finished."""
 
     def __str__(self) -> str:
-        return f"{'over ' * self.at_least}{self.ratio:.1f}x"
+        return f"{'over ' * self.at_least}{self.ratio:.{1 if self.ratio >= 1 else 2}f}x"
 
 
 def _fastest(record: Record, peer: str | None = None) -> Record | None:

@@ -31,7 +31,7 @@ def execute(command: str, options: dict[str, Any], team: Team) -> None:
             return
         team = Team()
     with ExitStack() as stack:
-        speaks = team.rank == 0 and not options.get("quiet")
+        speaks = team.rank == 0 and sys.stderr and not options.get("quiet")
         display = stack.enter_context(closing(Display(_bar_fits(options)))) if speaks else None
         job = Job(tuning, team, display)
         if warning := binding_warning(team, job.threads.count, find_launcher() is not None):

@@ -107,8 +107,8 @@ def _estimate_table(estimates: list[Estimate]) -> Iterable[str]:
             "*" * row.chosen,
             str(row.min_count),
             f"{100 * float(row.support):.3g}%",
-            f"{int(row.itemsets):,}" if row.exact else _about(row.itemsets),
-            "exact" if row.exact else f"{_about(row.low)} to {_about(row.high)}",
+            _number(row.itemsets, 1e15 if row.exact else 1e6),
+            "exact" if row.exact else f"{_number(row.low)} to {_number(row.high)}",
             _size(row.output_bytes),
             f"{row.core_hours:.2g}",
         )
@@ -118,8 +118,8 @@ def _estimate_table(estimates: list[Estimate]) -> Iterable[str]:
     return ("  ".join(map(str.rjust, row, widths)) for row in rows)
 
 
-def _about(number: float) -> str:
-    return f"{number:,.0f}" if number < 1e6 else f"{number:.1e}"
+def _number(number: float, in_full_below: float = 1e6) -> str:
+    return f"{number:,.0f}" if number < in_full_below else f"{number:.1e}"
 
 
 def _size(size: float) -> str:
