@@ -95,6 +95,6 @@ def chart(records: list[Record], path: Path) -> None:
     axes.bar_label(bars, list(map(str, leads.values())), padding=3, fontsize=8)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(xlabel="The fastest peer's time over parfimi's", ylim=(len(leads) - 0.4, -0.6))
-    axes.set_xlim(min([1.5, *ratios]) / 1.5, 2 * max(ratios, default=1))
+    axes.set_xlim(min([2, *ratios]) / 2, 2 * max([1, *ratios]))
     axes.tick_params(labelsize=8)
     figure.savefig(path, dpi=110)

@@ -52,14 +52,17 @@ class MineOptions(ReadOptions, total=False):
     rho: float
 
 
-class RuleOptions(MineOptions, total=False):
-    min_confidence: Ratio
+class RuleFilters(TypedDict, total=False):
     min_lift: Ratio | None
     max_consequent: int | None
     lhs: Any
     rhs: Any
     non_redundant: bool
     significance: Ratio | None
+
+
+class RuleOptions(MineOptions, RuleFilters, total=False):
+    min_confidence: Ratio
 
 
 def check_names(options: Mapping[str, Any], known: type) -> None:

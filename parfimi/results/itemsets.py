@@ -5,19 +5,13 @@ from typing import Any, Unpack
 from parfimi.job import rules as deriving
 from parfimi.job.session import database_of
 from parfimi.model import itemsets as model
-from parfimi.model.options import Ratio, ReadOptions, check_names, given
+from parfimi.model.options import Ratio, ReadOptions, RuleFilters, check_names, given
 from parfimi.model.rules import RuleQuery
 from parfimi.results.rules import Rules
 from parfimi.results.table import ResultTable
 
 
-class _Options(ReadOptions, total=False):
-    min_lift: Ratio | None
-    max_consequent: int | None
-    lhs: Any
-    rhs: Any
-    non_redundant: bool
-    significance: Ratio | None
+class _Options(ReadOptions, RuleFilters, total=False):
     max_results: int | None
 
 
