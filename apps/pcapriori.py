@@ -1,8 +1,8 @@
 """Figures 4 to 7 of the pcApriori paper, on this machine: `python -m apps.pcapriori`.
 
-Needs pyfim and matplotlib. Times are wall-clock and leave out start-up. Borgelt's Apriori gets its
-lists ready-made, while parfimi reads the file. Memory is the process's peak, less that of a run
-that stops after the items.
+Needs pyfim and matplotlib. Times are wall-clock, of single runs, and leave out imports.
+Borgelt's Apriori gets its lists ready-made, while parfimi reads the file and loads its kernels.
+Memory is the process's peak, less that of a run that stops after the items.
 """
 
 import argparse
@@ -67,16 +67,13 @@ def run_to_end(command: list[str]) -> str:
 
 @functools.cache
 def apriori(data: Data, percent: float, **options: Any) -> Outcome:
-    """The faster of two runs, the first of which may have had to compile."""
-    stats, outcomes = data.path.with_suffix(".json"), []
+    stats = data.path.with_suffix(".json")
     options.update(min_count=data.min_count(percent), algorithm="apriori", stats=stats)
-    for _ in range(2):
-        printed = run_to_end(parfimi_command("count", data.path, "--quiet", **options))
-        (rank,) = json.loads(stats.read_text())["ranks"]
-        walls = {step: costs["wall"] for step, costs in rank["steps"].items()}
-        itemsets, megabytes = int(printed.split()[-1]), rank["peak_memory"] / 1e6
-        outcomes.append(Outcome(itemsets, sum(walls.values()), walls["count"], megabytes))
-    return min(outcomes)
+    printed = run_to_end(parfimi_command("count", data.path, "--quiet", **options))
+    (rank,) = json.loads(stats.read_text())["ranks"]
+    walls = {step: costs["wall"] for step, costs in rank["steps"].items()}
+    itemsets, megabytes = int(printed.split()[-1]), rank["peak_memory"] / 1e6
+    return Outcome(itemsets, sum(walls.values()), walls["count"], megabytes)
 
 
 def borgelt(data: Data, percents: tuple[float, ...]) -> list[tuple[int, float]]:
@@ -156,6 +153,7 @@ def measure(folder: Path, transactions: int, retail: Path | None) -> Iterator[Pa
         blend = retail if name == "quest-retail" else None
         options = {"output": data.path, "transactions": transactions, "blend": blend}
         run_to_end(parfimi_command("generate", name, **options))
+        apriori(data, PERCENTS[name][0], counter="partitioned")  # Compiles, off the clock.
         yield figure_4(name, data)
     yield from figures_5_to_7(inputs["quest-retail"])
 

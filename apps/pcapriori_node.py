@@ -1,7 +1,7 @@
 """A node's memory for one table of pairs, by ranks: `python -m apps.pcapriori_node`.
 
 It samples the ranks' summed proportional set size, in which a shared page counts once. The table's
-part is the peak, less that of a run on as many ranks with only 300 items.
+part is the peak, less that of a run on as many ranks with only 100 items.
 """
 
 import argparse
@@ -52,7 +52,7 @@ def main() -> None:
         wide, narrow = Path(folder, "wide.dat"), Path(folder, "narrow.dat")
         rows = rng.integers(arguments.items, size=(_ROWS, _ROW_ITEMS))
         np.savetxt(wide, rows, "%d")
-        np.savetxt(narrow, rows % 300, "%d")
+        np.savetxt(narrow, rows % 100, "%d")
         for ranks in arguments.ranks:
             without, whole = (peak_megabytes(ranks, path) for path in (narrow, wide))
             print(f"{ranks} ranks: {whole:.0f} MB, of which the table takes {whole - without:.0f}")

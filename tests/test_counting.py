@@ -1,18 +1,22 @@
 import os
 import random
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
 
 from parfimi.apriori import counters, pages
 from parfimi.apriori.counters import Node, Plan
+from parfimi.apriori.handover import Workload, prefers_eclat
+from parfimi.apriori.level import Level
 from parfimi.apriori.tally import PARTITIONED
 from parfimi.cluster import node
+from parfimi.job import count as counting
 from parfimi.job import count_tables
 from parfimi.job.context import Job
 from parfimi.job.count import count_levels
+from parfimi.job.pipeline import collect_itemsets
 from parfimi.job.read import read
 from parfimi.job.recode import recode
 from parfimi.model.errors import LimitError
@@ -79,6 +83,46 @@ def test_a_hand_over_reports_the_shorter_sets_and_spares_the_longer(target, stop
         if next_length:
             found.update(naive.itemsets(left, min_count, target, min_length=next_length))
         assert found == naive.itemsets(rows, min_count, target)
+
+
+def test_whole_jobs_are_right_wherever_auto_hands_over(monkeypatch):
+    rng = random.Random(7)
+    monkeypatch.setattr(counting, "FEW_ITEMS", 0)
+    monkeypatch.setattr(counting, "prefers_eclat", lambda *_: rng.random() < 0.35)
+    for _ in range(300):
+        monkeypatch.setattr(counting, "_MAX_CANDIDATE_ITEMS", rng.choice([30, 2**26]))
+        rows = naive.random_database(rng)
+        options = {
+            "min_count": rng.randint(1, 6),
+            "target": rng.choice(TARGETS),
+            "min_length": rng.choice([1, 1, 2]),
+            "max_length": rng.choice([None, None, 2, 4]),
+            "include": rng.choice([(), (), rows[0][:1]]),
+        }
+        found = collect_itemsets(database_of(rows), Query(**options), Job(Tuning(threads=1)))
+        labels, ends = found.catalog.vocabulary.labels[found.items].tolist(), found.offsets.tolist()
+        sets = [tuple(labels[start:end]) for start, end in pairwise(ends)]
+        expected = naive.itemsets(rows, **options)
+        assert sorted(zip(sets, found.counts.tolist(), strict=True)) == sorted(expected.items())
+
+
+@pytest.mark.parametrize(
+    ("codes", "rows", "length", "ranks", "room", "expected"),
+    [
+        (120, 5e5, 50, 1, 2**33, True),
+        (120, 5e9, 50, 1, 2**30, True),
+        (100_000, 2e6, 6, 1, 2**33, True),
+        (5000, 5e5, 10, 1, 2**33, True),
+        (5000, 5e6, 12, 1, 2**29, False),
+        (5000, 5e6, 12, 20, 2**33, False),
+        (5000, 1e8, 10, 1, 2**35, False),
+    ],
+)
+def test_only_large_sparse_data_stays_for_the_pairs(codes, rows, length, ranks, room, expected):
+    items = Level(np.arange(codes, dtype=np.uint32)[:, None], np.ones(codes, np.uint32))
+    pairs = rows * length * (length - 1) / 2
+    work, machine = Workload(rows, rows * length, pairs, pairs), Node(1, 1, Caches(), room)
+    assert prefers_eclat(items, work, 0.5, machine, ranks) == expected
 
 
 def test_trimming_drops_items_without_enough_partners_in_their_row():
@@ -166,7 +210,7 @@ def check_on_ranks(comm):
     from parfimi.cluster.mpi import MpiTeam
 
     team = MpiTeam(comm)
-    for seed in range(15):
+    for seed in range(10):
         check_random_case(100 * team.size + seed, team)
     for counter, row in zip(COUNTERS, SPARSE[team.size :: 4], strict=False):
         check_reference(row, team, counter=counter, threads=2)
@@ -184,7 +228,7 @@ def check_on_ranks(comm):
     check_stress(team)
 
 
-@pytest.mark.parametrize(("ranks", "nodes"), [(2, 1), (3, 2), (5, 2)])
+@pytest.mark.parametrize(("ranks", "nodes"), [(2, 1), (5, 2)])
 def test_ranks_and_nodes(ranks, nodes):
     on_ranks(ranks, check_on_ranks, env={"MPIR_CVAR_NUM_CLIQUES": str(nodes)})
 

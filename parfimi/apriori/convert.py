@@ -11,7 +11,7 @@ from parfimi.apriori.rows import (
     Arena,
     Rows,
     append,
-    first_lanes,
+    lane_mask,
     signed,
     start_of,
     widen,
@@ -86,9 +86,9 @@ def _convert(rows: Rows, code_of: np.ndarray, flags: np.ndarray, staged: np.ndar
 
 @inline
 def _sort_short(row: Any, length: int, dropped: Any, out: Any) -> int:
-    codes = _sort_vector(select(first_lanes(length), load(row, 0, LANES), splat(dropped, LANES)))
+    codes = _sort_vector(select(lane_mask(length), load(row, 0, LANES), splat(dropped, LANES)))
     following = permute(codes, (lane_numbers(LANES) + 1) & (LANES - 1))
-    repeats = equal(codes, following) & first_lanes(LANES - 1)
+    repeats = equal(codes, following) & lane_mask(LANES - 1)
     return append(out, 0, below(codes, dropped) & ~repeats, codes)
 
 
@@ -108,13 +108,13 @@ def _sort_long(row: Any, length: int, dropped: Any, out: Any) -> int:
     size = distinct = 0
     for start in range(0, length, LANES):
         codes = load(row, start, LANES)
-        size = append(out, size, below(codes, dropped) & first_lanes(length - start), codes)
+        size = append(out, size, below(codes, dropped) & lane_mask(length - start), codes)
     store(out, size, splat(dropped, LANES))
     _bitonic_sort(out, size)
     for start in range(0, size, LANES):
         codes = load(out, start, LANES)
         last_of_kind = ~equal(codes, load(out, start + 1, LANES))
-        distinct = append(out, distinct, last_of_kind & first_lanes(size - start), codes)
+        distinct = append(out, distinct, last_of_kind & lane_mask(size - start), codes)
     return distinct
 
 

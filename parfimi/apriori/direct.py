@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from parfimi.apriori.rows import BATCH, LANES, Rows, first_lanes, signed, widen, words
+from parfimi.apriori.rows import BATCH, LANES, Rows, lane_mask, signed, widen, words
 from parfimi.apriori.tally import Tally, tally_each, tally_run
 from parfimi.native.bits import popcount
 from parfimi.native.jit import inline, kernel
@@ -33,7 +33,7 @@ def _rows_ascend(batch: Any, size: int, lengths: np.ndarray) -> bool:
     descents = end = 0
     for index in range(0, size - 1, LANES):
         falls = at_least(load(batch, index, LANES), load(batch, index + 1, LANES))
-        descents += popcount(falls & first_lanes(size - 1 - index))
+        descents += popcount(falls & lane_mask(size - 1 - index))
     for length in lengths:
         end += length
         if length and end < size:

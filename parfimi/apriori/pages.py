@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parfimi.apriori.rows import LANES, Arena, Rows, first_lanes, signed, start_of, words
+from parfimi.apriori.rows import LANES, Arena, Rows, lane_mask, signed, start_of, words
 from parfimi.model.database import Block, narrowest
 from parfimi.native.jit import inline, kernel
 from parfimi.native.pointers import u8, u16, u32
@@ -84,7 +84,7 @@ def _cluster(
 @inline
 def _narrow(staged: np.ndarray, start: int, length: int, target: int, width: int) -> None:
     for done in range(0, max(length, 1), LANES):  # No branch on an empty row.
-        codes, lanes = load(words(staged, start), done, LANES), first_lanes(length - done)
+        codes, lanes = load(words(staged, start), done, LANES), lane_mask(length - done)
         if width == 1:
             store_lanes(u8(target), done, convert(codes, np.uint8), lanes)
         elif width == 2:

@@ -76,7 +76,7 @@ def words(array: np.ndarray, start: int) -> Any:
 
 
 @inline
-def first_lanes(count: int) -> Any:
+def lane_mask(count: int) -> Any:
     """A bit for each of a vector's first `count` lanes."""
     return np.uint64((1 << min(count, LANES)) - 1)
 

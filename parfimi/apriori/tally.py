@@ -87,8 +87,10 @@ def claim(tally: Tally) -> None:
     """Touch this worker's partitions before others do, which puts them in its NUMA node."""
     first, last = _own_partitions(tally)
     end = min(last << tally.shift, tally.cells)
-    for cell in range(first << tally.shift, end, _MEMORY_PAGE):
-        fetch_add_u32(tally.low_bytes + cell, 0)
+    for cell in range(first << tally.shift, end, _MEMORY_PAGE // 4):
+        # A write that changes nothing, since others may have begun. LLVM makes adding 0 a read.
+        replace(tally.table + 4 * cell, 0, 0)
+        replace(tally.low_bytes + cell, 0, 0)
 
 
 @kernel

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parfimi.apriori.rows import BATCH, LANES, Rows, append, first_lanes, signed, widen, words
+from parfimi.apriori.rows import BATCH, LANES, Rows, append, lane_mask, signed, widen, words
 from parfimi.apriori.tally import Tally, tally_each
 from parfimi.native.bits import trailing_zeros
 from parfimi.native.jit import inline, kernel
@@ -117,7 +117,7 @@ def find_child(trie: Trie, node: Any, code: Any) -> tuple[int, bool]:
         half = children >> 1
         first += half * (keys[first + half] <= code)
         children -= half
-    matches = equal(load(keys, first, LANES), code) & first_lanes(children)
+    matches = equal(load(keys, first, LANES), code) & lane_mask(children)
     return first + trailing_zeros(matches), matches != 0
 
 
@@ -198,6 +198,6 @@ def _children_among(trie: Trie, node: Any, codes: Any, count: int, out: Any, siz
         keys, nearest = load(words(trie.keys, 0), child, LANES), splat(np.uint32(1), LANES)
         for place in range(count):
             nearest = minimum(nearest, keys ^ codes[place])
-        matches = equal(nearest, 0) & first_lanes(first + children - child)
+        matches = equal(nearest, 0) & lane_mask(first + children - child)
         size = append(out, size, matches, lane_numbers(LANES) + child)
     return size

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from parfimi.apriori.pages import Sheaf, paginate, stage
-from parfimi.apriori.rows import BATCH, LANES, Arena, Rows, first_lanes, signed, widen, words
+from parfimi.apriori.rows import BATCH, LANES, Arena, Rows, lane_mask, signed, widen, words
 from parfimi.model.database import Block
 from parfimi.native.bits import popcount
 from parfimi.native.jit import inline, kernel
@@ -102,4 +102,4 @@ def _count_partners(partners: Any, codes: Any, count: int) -> int:
     bits = permute(partners, (codes >> 5) & (LANES - 1)) & splat(np.uint32(1), LANES) << (
         codes & 31
     )
-    return popcount(at_least(bits, 1) & first_lanes(count))
+    return popcount(at_least(bits, 1) & lane_mask(count))

@@ -15,6 +15,8 @@ def shared_zeros(team: Team, size: int) -> np.ndarray | None:
     user, however the job ends. Where some rank cannot open it, as with a container per rank, all
     ranks get None.
     """
+    if not hasattr(os, "memfd_create"):  # macOS
+        return None
     with open(os.memfd_create("parfimi"), "r+b") as own:
         own.truncate(max(size, 1))  # An empty file cannot be mapped.
         offer = f"/proc/{os.getpid()}/fd/{own.fileno()}", os.fstat(own.fileno())

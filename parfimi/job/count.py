@@ -70,7 +70,8 @@ class _Apriori:
                 self._report(level)
             if next_length > self.query.longest:
                 break
-            self._trim(level, next_length if self.stop_at != 0 else level.length + 1)
+            # Eclat, if it may yet take over, needs the rows of all sets that are not reported.
+            self._trim(level, level.length + 1 if self.stop_at == 0 else next_length)
             longer = None if self._hands_over(level, next_length) else self._next_level(level)
             if longer is None:
                 # Items alone are not worth reporting apart, unless an earlier run did so.
@@ -84,9 +85,8 @@ class _Apriori:
 
     def _items(self) -> Level:
         supports = self.recoded.supports
-        items = Level(
-            np.arange(len(supports), dtype=np.uint32)[:, None], supports.astype(np.uint32)
-        )
+        codes = np.arange(len(supports), dtype=np.uint32)
+        items = Level(codes[:, None], supports.astype(np.uint32))
         is_generator = supports < self.recoded.transactions
         return items.where(is_generator) if self.query.target == "generators" else items
 
@@ -107,11 +107,9 @@ class _Apriori:
     def _trim(self, level: Level, shortest: int) -> None:
         if level.length == 1:
             return
-        trimming, waiting = (
-            Trimming(level.sets, shortest),
-            dict(enumerate(bundles(self.recoded.sheaves))),
-        )
-        self.recoded.release()
+        trimming = Trimming(level.sets, shortest)
+        waiting = dict(enumerate(bundles(self.recoded.sheaves)))
+        self.recoded.release()  # So that each bundle is freed once it is trimmed.
         self.recoded.sheaves = self.passes.each(
             lambda thread, index: trimming.trim(waiting.pop(index), self.passes.arenas[thread]),
             list(waiting),
