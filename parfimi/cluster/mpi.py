@@ -46,7 +46,7 @@ def wait(requests: list[MPI.Request], seconds: float = float("inf")) -> bool:
 
 
 class MpiTeam(Team):
-    def __init__(self, comm: MPI.Intracomm, world: "MpiTeam | None" = None) -> None:
+    def __init__(self, comm: MPI.Comm, world: "MpiTeam | None" = None) -> None:
         """With `world`, a part of that team; all of its parts enter their collectives together."""
         self.comm = comm if world else comm.Dup()
         self.world = world or self
@@ -169,7 +169,7 @@ def _pack(value: Any) -> list[np.ndarray]:
         return []
     buffers: list[pickle.PickleBuffer] = []
     skeleton = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
-    parts = [np.frombuffer(part, np.uint8) for part in (skeleton, *(b.raw() for b in buffers))]
+    parts = [np.asarray(part) for part in (memoryview(skeleton), *(b.raw() for b in buffers))]
     table = np.array([len(parts), *map(len, parts)], np.int64).view(np.uint8)
     padding = np.zeros(8, np.uint8)
     return [table, *(piece for part in parts for piece in (part, padding[: -len(part) % 8]))]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from parfimi.eclat.state import BITMAPS, PLANES, Record
-from parfimi.native.bits import extract_bits, popcount
+from parfimi.native.bits import extract_bits, popcount, signed
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u64
 from parfimi.native.shuffles import compress, lane_numbers
@@ -59,7 +59,7 @@ def count_rows(cover: int, words: int) -> int:
     rows = splat(np.uint64(0), LANES)
     for word in range(0, words, LANES):
         rows += lane_popcounts(load(u64(cover), word, LANES))
-    return np.int64(total(rows))
+    return signed(total(rows))
 
 
 @inline
@@ -68,7 +68,7 @@ def weigh(node: Record, cover: int) -> int:
     rows = splat(np.uint64(0), LANES)
     for word in range(0, node.words, LANES):
         rows += lane_popcounts(load(u64(cover), word, LANES)) * load(u64(node.weights), word, LANES)
-    return np.int64(total(rows))
+    return signed(total(rows))
 
 
 @inline
@@ -79,7 +79,7 @@ def count_in_bitmaps(
     columns, weights, rows, words = i64(node.columns), u64(node.weights), u64(cover), node.words
     found, min_count, (first, end) = u64(search.found), search.min_count, span
     if words == 1:
-        word, weight = rows[0], np.int64(weights[0])
+        word, weight = rows[0], signed(weights[0])
         for entry in range(first, end):
             support = popcount(word & u64(columns[entry])[0]) * weight
             found[size] = support << 32 | entry

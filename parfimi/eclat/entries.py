@@ -7,7 +7,7 @@ entries there in the child's order.
 import numpy as np
 
 from parfimi.eclat.state import CLOSED, FREQUENT, GENERATORS, MAXIMAL, UNRANKED, Record
-from parfimi.native.bits import popcount
+from parfimi.native.bits import popcount, signed
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u32, u64
 from parfimi.native.vectors import below, load, select, splat, store
@@ -15,12 +15,12 @@ from parfimi.native.vectors import below, load, select, splat, store
 
 @inline
 def support_of(found: np.uint64) -> int:
-    return np.int64(found >> np.uint64(32))
+    return signed(found >> np.uint64(32))
 
 
 @inline
 def entry_of(found: np.uint64) -> int:
-    return np.int64(np.uint32(found))
+    return signed(np.uint32(found))
 
 
 @inline
@@ -96,7 +96,7 @@ def classify_for_task(search: Record, node: Record, child: Record, pivot: int, c
     Returns whether the child's itemset is the task's to report.
     """
     found, keys, ranks = u64(search.found), u64(search.keys), u32(search.ranks)
-    places = np.int64(ranks[u32(node.items)[pivot]])
+    places = signed(ranks[u32(node.items)[pivot]])
     for place in range(places):
         keys[place] = 0
     blockers, is_closed = 0, True

@@ -4,7 +4,7 @@ import numpy as np
 
 from parfimi.eclat.bitmaps import column_stride, lay_out, point_at
 from parfimi.eclat.state import CLOSED, PLANES, Record
-from parfimi.native.bits import choose, leading_zeros, trailing_zeros
+from parfimi.native.bits import choose, leading_zeros, signed, trailing_zeros
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u8, u32, u64
 from parfimi.native.vectors import at_least, convert, load, select, splat, store
@@ -70,7 +70,7 @@ def _find_distinct(search: Record, node: Record, rows: int) -> int:
         while held:
             mask = transposed[trailing_zeros(held)]
             held &= held - np.uint64(1)
-            slot = 2 * np.int64((mask & telling) * GOLDEN >> drop)
+            slot = 2 * signed((mask & telling) * GOLDEN >> drop)
             # Either the slot's row takes this one in, or it is put out and gives up its place.
             masks[distinct], weights[distinct] = old_mask, old_weight = slots[slot], slots[slot + 1]
             joins = ((old_mask ^ mask) & telling == 0) & (old_weight != 0)

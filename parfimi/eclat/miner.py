@@ -26,6 +26,8 @@ from parfimi.native.pointers import LINE, address
 
 RECORD_WORDS = 1 << 16
 """A block of records stays in cache until it is written."""
+NO_CUTOFF = 1e200
+"""A cutoff above the size of any subtree."""
 _FIRST_DEPTHS, _FIRST_ARENA = 24, 1 << 16
 
 
@@ -54,6 +56,8 @@ class Goal(NamedTuple):
     longest: int = UNLIMITED
     listing: bool = True
     """Whether to write records, or only the tally."""
+    is_streamed: bool = False
+    """Whether each block is written out as it comes, so that no family may be large."""
     roulette: Roulette | None = None
 
 
@@ -67,7 +71,7 @@ class Miner:
         self._nodes = np.zeros(goal.width + 2, NODE)
         self._arrays: dict[str | int, np.ndarray] = {}
         self._task_share, self._task_span = 0.0, (0, 0)
-        is_written = goal.listing and goal.target == "frequent" and not goal.roulette
+        is_capped = goal.is_streamed and goal.listing and goal.target == "frequent"
         self._set(
             **prices._asdict(),
             target=TARGETS.index(goal.target),
@@ -76,7 +80,7 @@ class Miner:
             longest=goal.longest,
             depth=-1,
             records_limit=RECORD_WORDS,
-            most_optional=MOST_LISTED if is_written else UNLIMITED,
+            most_optional=MOST_LISTED if is_capped and not goal.roulette else UNLIMITED,
             walks_tables=goal.roulette.every_set if goal.roulette else goal.listing,
         )
         if goal.roulette:
@@ -104,7 +108,7 @@ class Miner:
         search, roulette = self._search, self.goal.roulette
         self._set(recorded=0, noted=0, kept_fixed=0, kept_optional=0)
         if roulette and self.work > roulette.budget:
-            search["cutoff"] *= 2
+            search["cutoff"] = min(2 * search["cutoff"], NO_CUTOFF)
         while True:
             status = resume(self._state, self._nodes, budget)
             if status == NEEDS_MEMORY:

@@ -33,7 +33,7 @@ def report(search: Record, node: Record, support: int, weight: float) -> None:
     size = _copy_names(names, u32(search.perfect), (kept_optional, optional), record, size)
     search.recorded += size
     search.kept_fixed, search.kept_optional = fixed, optional
-    if optional <= MOST_LISTED and not search.notes:
+    if search.most_optional == MOST_LISTED:
         search.work += 6 << optional  # What it takes to write them out.
     if search.notes:
         note = f64(search.notes + 16 * search.noted)

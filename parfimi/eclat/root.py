@@ -17,6 +17,8 @@ from parfimi.native.threads import Threads
 
 MAX_CELLS = 2**32 - 2**26
 """Occurrences are 32-bit positions."""
+_CACHED_BYTES, _UNCACHED_CYCLES = 1 << 20, 2.5
+"""Larger bitmaps come from beyond the core's own caches, at this much more per vector."""
 
 
 class Bitmaps(NamedTuple):
@@ -38,6 +40,8 @@ class Root(NamedTuple):
 
 def is_dense(supports: np.ndarray, transactions: int, min_count: int, prices: Prices) -> bool:
     """Whether the root should be bitmaps. It needs only the items' counts, so ranks agree."""
+    if len(supports) * transactions // 8 > _CACHED_BYTES:
+        prices = prices._replace(vector=prices.vector + _UNCACHED_CYCLES)
     return not prefers_rows(prices, len(supports), transactions, int(supports.sum()), min_count)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from parfimi.eclat.bitmaps import column_stride, lay_out, point_at
 from parfimi.eclat.state import ROWS, Record
-from parfimi.native.bits import leading_zeros, popcount, prefetch, trailing_zeros
+from parfimi.native.bits import leading_zeros, popcount, prefetch, signed, trailing_zeros
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u8, u32, u64
 from parfimi.native.shuffles import compress
@@ -49,8 +49,8 @@ def _gather(search: Record, node: Record, pivot: int, whole_rows: bool) -> None:
     for plane in range(node.planes):
         plane_end = i64(node.plane_ends)[plane]
         while occurrences[seen] < plane_end:
-            prefetch(base + 4 * np.int64(occurrences[seen + _AHEAD]))
-            at = np.int64(occurrences[seen])
+            prefetch(base + 4 * signed(occurrences[seen + _AHEAD]))
+            at = signed(occurrences[seen])
             at = _row_start(cells, at) if whole_rows else at + 1
             while True:
                 piece = load(cells, at, LANES)
@@ -88,7 +88,7 @@ def _collect_counts(search: Record, entries: int, end: int) -> int:
             while frequent:
                 cell = first + trailing_zeros(frequent)
                 frequent &= frequent - np.uint64(1)
-                u64(search.found)[found] = np.int64(counts[cell]) << 32 | (cell - 1)
+                u64(search.found)[found] = signed(counts[cell]) << 32 | (cell - 1)
                 found += cell <= end
             store(counts, first, splat(np.uint32(0), 32))
     return found
@@ -128,7 +128,7 @@ def _drop_short_rows(cells: Any, start: int, stop: int, out: Any, size: int) -> 
         inside = (1 << min(stop - at, LANES)) - 1
         piece = load(cells, at, LANES)
         # Bit i + 2 says whether cell i is an item, from two cells before the piece to one after.
-        items = (np.int64(at_least(piece, 1)) & inside | (cells[at + LANES] != 0) << LANES) << 2
+        items = (signed(at_least(piece, 1)) & inside | (cells[at + LANES] != 0) << LANES) << 2
         items |= before
         ends = ~items >> 2 & items >> 1 & items & inside
         kept = ends | items >> 2 & (items >> 1 | items >> 3) & inside
@@ -197,6 +197,6 @@ def set_bits(cells: Any, span: tuple[int, int], bitmaps: Any, stride: int) -> No
     """Set each row's bit in its cells' bitmaps. That of cell 0 is a spare, for the ends of rows."""
     row = 0
     for at in range(span[0], span[1]):
-        cell = np.int64(cells[at])
+        cell = signed(cells[at])
         bitmaps[cell * stride + (row >> 6)] |= np.uint64(1) << np.uint64(row & 63)
         row += cell == 0

@@ -10,6 +10,7 @@ from parfimi.eclat.report import charge_work, report
 from parfimi.eclat.rows import count_in_rows
 from parfimi.eclat.state import BITMAPS, DONE, MAXIMAL, NEEDS_MEMORY, PAUSED, ROWS, TABLE, Record
 from parfimi.eclat.table import count_in_table, tally_table
+from parfimi.native.bits import signed
 from parfimi.native.jit import inline, kernel, routine
 from parfimi.native.pointers import i64, u32
 
@@ -40,7 +41,7 @@ def resume(state: np.ndarray, nodes: np.ndarray, budget: int) -> int:
 def _visit(search: Record, node: Record, child: Record) -> bool:
     """Report the node's next child and make it ready to descend into, unless memory is short."""
     pivot = node.next
-    support = np.int64(u32(node.supports)[pivot])
+    support = signed(u32(node.supports)[pivot])
     child.next = child.end = 0
     if support < search.min_count:  # The threshold of a top-k search has risen.
         return True

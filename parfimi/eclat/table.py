@@ -10,7 +10,7 @@ import numpy as np
 
 from parfimi.eclat.masks import transpose_word
 from parfimi.eclat.state import TABLE, Record
-from parfimi.native.bits import popcount, trailing_zeros
+from parfimi.native.bits import popcount, signed, trailing_zeros
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u32, u64
 from parfimi.native.vectors import (
@@ -133,7 +133,7 @@ def count_in_table(search: Record, node: Record, cover: int, end: int) -> int:
     table, bits, found, size = u32(search.table), i64(node.columns), u64(search.found), 0
     min_count = search.min_count
     for entry in range(end):
-        support = np.int64(table[cover | bits[entry]])
+        support = signed(table[cover | bits[entry]])
         found[size] = support << 32 | entry
         size += support >= min_count
     return size

@@ -1,8 +1,15 @@
 """The unit of work: what is scheduled, handed over between threads and ranks, and checkpointed."""
 
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
+
+
+@functools.cache
+def _codes(bits: int) -> np.ndarray:
+    """Thousands of tasks may each list a million codes, so they share them."""
+    return np.arange(1 << bits, dtype=np.uint32)
 
 
 class Task(NamedTuple):
@@ -25,7 +32,19 @@ class Task(NamedTuple):
     @classmethod
     def of_root(cls, first: int, end: int, share: float = 0.0) -> "Task":
         """The classes of the items with codes from `first` up to `end`."""
-        return cls((), np.arange(end, dtype=np.uint32), first, share)
+        return cls((), _codes(int(end).bit_length())[:end], first, share)
+
+    @classmethod
+    def from_json(cls, fields: list[Any]) -> "Task":
+        prefix, items, first, share, with_prefix = fields
+        if not prefix:
+            return cls.of_root(first, items, share)
+        return cls(tuple(prefix), np.array(items, np.uint32), first, share, with_prefix)
+
+    def to_json(self) -> list[Any]:
+        """As checkpoints store it. Without a prefix, the number of items says which they are."""
+        items = self.items.tolist() if self.prefix else len(self.items)
+        return [self.prefix, items, self.first, self.share, self.with_prefix]
 
     @property
     def leads(self) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from parfimi.eclat.masks import GOLDEN
 from parfimi.eclat.rows import LANES
 from parfimi.model.database import Block, narrowest
-from parfimi.native.bits import leading_zeros
+from parfimi.native.bits import leading_zeros, signed
 from parfimi.native.jit import inline, kernel
 from parfimi.native.threads import Threads
 from parfimi.native.vectors import equal, load, select, splat, store, swap_lanes, total
@@ -72,9 +72,12 @@ def concatenate(blocks: list[WeightedBlock]) -> WeightedBlock:
     return WeightedBlock(Block.concatenate(rows), np.concatenate(weights))
 
 
-def fingerprint(block: Block) -> int:
-    """A hash of the rows that can be summed over blocks, whatever their order."""
-    return int(_sum_hashes(*WeightedBlock(block, block.lengths).padded()))
+def column_hashes(blocks: Iterable[Block], codes: int) -> np.ndarray:
+    """Per code, a hash of the rows that hold it. It can be summed over ranks, in any order."""
+    hashes = np.zeros(codes, np.uint64)
+    for block in blocks:
+        _add_hashes(*WeightedBlock(block, block.lengths).padded(), hashes)
+    return hashes
 
 
 def _merge(rows: WeightedBlock) -> WeightedBlock:
@@ -105,12 +108,12 @@ def _row_hash(items: np.ndarray, start: int, end: int) -> np.uint64:
 
 
 @kernel
-def _sum_hashes(items: np.ndarray, offsets: np.ndarray) -> np.uint64:
-    hashes = np.uint64(0)
+def _add_hashes(items: np.ndarray, offsets: np.ndarray, hashes: np.ndarray) -> None:
     for row in range(len(offsets) - 1):
         mixed = _row_hash(items, offsets[row], offsets[row + 1])
-        hashes += (mixed ^ mixed >> np.uint64(32)) * GOLDEN  # Else swapping items would cancel.
-    return hashes
+        mixed = (mixed ^ mixed >> np.uint64(32)) * GOLDEN  # Else swapping items would cancel.
+        for at in range(offsets[row], offsets[row + 1]):
+            hashes[items[at]] += mixed
 
 
 @kernel
@@ -124,7 +127,7 @@ def _move_weights(
             continue
         start, end = offsets[row], offsets[row + 1]
         slot = _row_hash(items, start, end) >> drop
-        twin = np.int64(slots[slot]) - 1
+        twin = signed(slots[slot]) - 1
         same = twin >= 0 and offsets[twin + 1] - offsets[twin] == end - start
         at = 0
         while same and at < end - start:

@@ -19,8 +19,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from parfimi.cluster.team import Team
-from parfimi.eclat.task import Task
-from parfimi.eclat.weighted import fingerprint
+from parfimi.eclat.weighted import column_hashes
 from parfimi.job.output_place import writing
 from parfimi.model.database import Database
 from parfimi.model.errors import InputError, Stopped
@@ -54,10 +53,10 @@ class Checkpoint:
     def identify(self, database: Database, recoded: "Recoded", query: Query, purpose: str) -> None:
         """Refuse to go on from another job's work. The rows count, not the files that held them."""
         labels = repr(database.vocabulary.labels[recoded.ids].tolist()).encode()
-        rows = sum(self.team.allgather(sum(map(fingerprint, recoded.blocks())))) % 2**64
+        rows = self.team.sum(column_hashes(recoded.blocks(), len(recoded.ids))).astype("<u8")
         identity = {
             "query": f"{purpose} {query!r}",
-            "input": [database.transactions, hashlib.sha256(labels).hexdigest(), rows],
+            "input": [database.transactions, hashlib.sha256(labels + rows.tobytes()).hexdigest()],
         }
         for name, value in identity.items():
             if self.state.setdefault(name, value) != value:
@@ -160,18 +159,6 @@ class Checkpoint:
             yield file
             file.flush()
             os.fsync(file.fileno())
-
-
-def task_to_json(task: Task) -> list[Any]:
-    items = task.items.tolist() if task.prefix else len(task.items)
-    return [task.prefix, items, task.first, task.share, task.with_prefix]
-
-
-def task_from_json(fields: list[Any]) -> Task:
-    prefix, items, first, share, with_prefix = fields
-    if not prefix:
-        return Task.of_root(first, items, share)
-    return Task(tuple(prefix), np.array(items, np.uint32), first, share, with_prefix)
 
 
 def _digest(text: str) -> str:

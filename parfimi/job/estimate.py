@@ -10,6 +10,7 @@ import numpy as np
 from parfimi.cluster.team import Team
 from parfimi.eclat.costs import Prices
 from parfimi.eclat.miner import Goal, Miner, Roulette
+from parfimi.eclat.records import HUGE
 from parfimi.eclat.root import Root
 from parfimi.eclat.task import Task
 from parfimi.job.context import Job
@@ -79,6 +80,7 @@ class _Estimator:
             counts = sorted({max(round(chosen * factor), 1) for factor in _AROUND}, reverse=True)
         else:
             counts = _round_thresholds(self._transactions)
+        counts = [count for count in counts if count == chosen or count <= self._transactions]
         rows: list[Estimate] = []
         for count in counts:
             if count != chosen and self._chance < 1 and count * self._chance < 2:
@@ -100,7 +102,7 @@ class _Estimator:
         output = sets * set_bytes + items * (float(item_bytes.mean()) if len(item_bytes) else 0)
         hours = (size.seconds / self._chance + sets * _WRITING_SECONDS) / 3600
         # For generators the search finds candidates, of which some are none.
-        exact = self._chance == size.spread == 1 and query.target != "generators"
+        exact = self._chance == size.spread == 1 and sets < HUGE and query.target != "generators"
         low = sets / size.spread / (2 if query.target == "generators" else 1)
         support, high = min_count / max(self._transactions, 1), sets * size.spread
         return Estimate(min_count, support, sets, low, high, output, hours, exact, is_chosen)

@@ -1,12 +1,12 @@
 """How many itemsets some tasks hold, from a search that enters small subtrees only by chance."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from parfimi.eclat.costs import Prices
-from parfimi.eclat.miner import Goal, Miner, Roulette
+from parfimi.eclat.miner import NO_CUTOFF, Goal, Miner, Roulette
 from parfimi.eclat.records import Shapes
 from parfimi.eclat.root import Root
 from parfimi.eclat.task import Task
@@ -25,17 +25,12 @@ class Guess(NamedTuple):
     """Cycles that a complete search would take."""
 
 
-Outcome = TypeVar("Outcome", bound=Guess)
-
-
-def refine(
-    search: Callable[[float], Outcome], budget: Callable[[], float]
-) -> tuple[Outcome, float]:
+def refine(search: Callable[[float], Guess], budget: Callable[[], float]) -> tuple[Guess, float]:
     """Lower the roulette's cutoff until a search uses a good part of the budget, or is complete.
 
     Each search is unbiased, and a lower cutoff only makes it closer. Returns the last of both.
     """
-    cutoff = 1e200
+    cutoff = NO_CUTOFF
     floor = last = search(cutoff)
     while last.largest_gamble and last.work - floor.work < budget() / 3:
         cutoff = last.largest_gamble * max((last.work - floor.work) / budget(), 1 / 64)

@@ -29,9 +29,9 @@ _SLICE = 50_000_000
 _REMEDY = "raise the threshold, or use --target closed, --target maximal, --top-k or count"
 
 
-def check_limits(sets: float, items: float, sink: Sink, job: Job) -> None:
+def check_limits(least: np.ndarray, sink: Sink, job: Job) -> None:
     """Refuse when at least so many itemsets, of so many items in all, are too many."""
-    limit = job.tuning.max_results
+    (sets, items), limit = least, job.tuning.max_results
     if sink.is_final and limit is not None and sets > limit:
         raise LimitError(f"there are more than {limit:,} itemsets, the limit set by --max-results")
     if sink.room and _bytes(sink.room, sets, items) > sink.room.size:
@@ -68,7 +68,7 @@ class Guard(Watcher):
     def attend(self, states: np.ndarray) -> bool:
         sets, items, left, looks = states.sum(axis=0)
         self._job.progress.advance(min(max(1 - left, 0), 1), int(sets))
-        check_limits(sets, items, self._sink, self._job)
+        check_limits(np.array([sets, items]), self._sink, self._job)
         if looks:
             self._look_at = float("inf")
             self._look_ahead()
@@ -79,7 +79,7 @@ class Guard(Watcher):
         guess = extrapolate(root, goal, tasks, _GUESS_CYCLES, team.rank)
         try:
             check_limits(
-                *4 * team.sum(np.array([guess.itemsets, guess.items])), self._sink, self._job
+                4 * team.sum(np.array([guess.itemsets, guess.items])), self._sink, self._job
             )
         except LimitError:
             with self._crew.held():
@@ -95,7 +95,7 @@ class Guard(Watcher):
             is_idle = miner.advance(_SLICE)
             found = totals(miner.tally(), goal.shortest, goal.longest)
             goes_on = (bool(tasks) or not is_idle) and time.monotonic() < deadline
-            sets, items, going = self._job.team.sum(np.append(found, goes_on))
-            check_limits(sets, items, self._sink, self._job)
-            if not going:
+            summed = self._job.team.sum(np.append(found, goes_on))
+            check_limits(summed[:2], self._sink, self._job)
+            if not summed[2]:
                 return

@@ -9,7 +9,7 @@ from parfimi.eclat.crew import Crew
 from parfimi.eclat.miner import Goal, Miner
 from parfimi.eclat.records import Shapes
 from parfimi.eclat.task import Task
-from parfimi.job.checkpoint import Checkpoint, task_from_json, task_to_json
+from parfimi.job.checkpoint import Checkpoint
 from parfimi.job.context import Job
 from parfimi.job.guard import Guard, check_limits, totals
 from parfimi.job.problem import Problem
@@ -45,13 +45,13 @@ def mine(problem: Problem, sink: Sink, job: Job) -> Found:
         sink.restore(saved["parts"])
         if job.team.rank == 0:
             found.searched.update({(fixed, optional): n for fixed, optional, n in saved["tally"]})
-    else:
-        check_limits(*job.team.sum(found.totals()), sink, job)
-        with job.step("mine"):
+    elif problem.settled:
+        check_limits(job.team.sum(found.totals()), sink, job)
+        with job.step("report"):
             sink.put_all(problem.settled)
     if problem.goal:
-        goal = problem.goal._replace(listing=sink.listing)
-        tasks = [task_from_json(task) for task in saved["tasks"]] if saved else None
+        goal = problem.goal._replace(listing=sink.listing, is_streamed=sink.is_streamed)
+        tasks = [Task.from_json(task) for task in saved["tasks"]] if saved else None
         plan = _plan(problem, goal, tasks, job)
         job.stats.own["estimated_share"] = sum(task.share for task in plan[job.team.rank])
         for wave in scatter(_share(problem, job), plan, job):
@@ -60,7 +60,7 @@ def mine(problem: Problem, sink: Sink, job: Job) -> Found:
             del wave
     problem.recoded.release()
     job.stats.own["itemsets"] = int(found.totals()[0])
-    check_limits(*job.team.sum(found.totals()), sink, job)
+    check_limits(job.team.sum(found.totals()), sink, job)
     return found
 
 
@@ -127,7 +127,7 @@ class _Saver(Watcher):
         with self._crew.held():
             tasks = self._crew.remaining() + self._later
             tally = self._found.searched + self._crew.results()[0]
-            own = [task_to_json(task) for task in tasks], tally, self._sink.save()
+            own = [task.to_json() for task in tasks], tally, self._sink.save()
         ranks = self._checkpoint.team.gather(own)
         parts = self._checkpoint.state.get("search", {}).get("parts", {})
         whole = sum((tally for _, tally, _ in ranks), Tally())

@@ -18,13 +18,14 @@ from parfimi.job.mine import mine
 from parfimi.job.output import Output
 from parfimi.job.problem import Problem, pose
 from parfimi.job.saved_rules import store_itemsets, write_saved_rules
-from parfimi.job.sinks import Keeping, Sink, Streaming, TopK
+from parfimi.job.sinks import Keeping, Sink, Streaming
+from parfimi.job.top_k import TopK
 from parfimi.model.database import Database
 from parfimi.model.families import Catalog, Families
 from parfimi.model.itemsets import Itemsets
 from parfimi.model.query import Query
 from parfimi.model.rules import RuleQuery, Rules
-from parfimi.writers.expand import collect
+from parfimi.writers.expand import collect, expand
 
 
 def count_itemsets(database: Database, query: Query, job: Job) -> dict[int, int]:
@@ -116,10 +117,13 @@ def _keep(problem: Problem, job: Job, is_final: bool = True) -> Itemsets:
         mine(problem, sink, job)
         blocks = sink.blocks
     with job.step("collect"):
-        itemsets = collect(blocks, catalog, query)
+        if is_final:
+            itemsets = collect(blocks, catalog, query, job.threads)
+        else:  # Rules need no order.
+            itemsets = Itemsets(*expand(*blocks), catalog, query)
         if query.target == "generators":
             itemsets = _select(keep_generators(itemsets, job), query)
-            check_limits(*job.team.sum(np.array([len(itemsets), 0.0])), limits, job)
+            check_limits(job.team.sum(np.array([len(itemsets), 0.0])), limits, job)
     job.stats.own["itemsets"] = len(itemsets)
     return itemsets
 
@@ -132,7 +136,7 @@ def _top_k(problem: Problem, job: Job, limits: Sink) -> tuple[list[Families], Ca
     for families in blocks:
         size += totals(Shapes.of(families).tally(), *families[1:])
     job.stats.own["itemsets"] = int(size[0])
-    check_limits(*job.team.sum(size), limits, job)
+    check_limits(job.team.sum(size), limits, job)
     return blocks, problem.catalog._replace(min_count=sink.min_count)
 
 

@@ -70,7 +70,7 @@ def _count(
         min_length=max(query.min_length - included, 1),
         max_length=query.max_length and query.max_length - included,
     )
-    stop_at = job.checkpoint and job.checkpoint.state.get("next_length")
+    stop_at = job.checkpoint.state.get("next_length") if job.checkpoint else None
     counted = count_levels(recoded, reduced, job, stop_at)
     if job.checkpoint:
         job.checkpoint.state["next_length"] = counted.next_length

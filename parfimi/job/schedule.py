@@ -38,7 +38,7 @@ def plan_classes(recoded: Recoded, goal: Goal, job: Job) -> Plan:
         job.stats.job.update(
             db_sample=sample.share.transactions, itemset_sample=len(reservoir.sets)
         )
-        own = None if job.team.rank else _schedule(sample, reservoir, recoded, goal, job)
+        own = [] if job.team.rank else _schedule(sample, reservoir, recoded, goal, job)
         return _announce(own, job)
 
 
@@ -65,16 +65,20 @@ def plan_remaining(tasks: list[Task], job: Job) -> Plan:
     return _group(pieces, lpt_schedule([task.share for task in pieces], job.team.size), job)
 
 
+def make_classes(
+    sample: DatabaseSample, reservoir: Reservoir, recoded: Recoded, goal: Goal, limit: float
+) -> list[Task]:
+    scans = scan_costs(recoded.supports, recoded.transactions)
+    background = scans / scans.sum() * (_UNSAMPLED if reservoir.sets.lengths.any() else 1)
+    counting = Goal("frequent", sample.min_count, np.arange(len(scans)), goal.width, listing=False)
+    miner = Miner(sample.root, counting, Prices.of_this_cpu())
+    return partition(reservoir.sets, background, limit, miner.supports_with)
+
+
 def _schedule(
     sample: DatabaseSample, reservoir: Reservoir, recoded: Recoded, goal: Goal, job: Job
 ) -> Plan:
-    scans = scan_costs(recoded.supports, recoded.transactions)
-    background = scans / scans.sum() * (_UNSAMPLED if reservoir.sets.lengths.any() else 1)
-    codes = np.arange(len(scans))
-    counting = Goal("frequent", sample.min_count, codes, goal.width, listing=False)
-    miner = Miner(sample.root, counting, Prices.of_this_cpu())
-    limit = job.tuning.alpha / job.team.size
-    tasks = partition(reservoir.sets, background, limit, miner.supports_with)
+    tasks = make_classes(sample, reservoir, recoded, goal, job.tuning.alpha / job.team.size)
     job.stats.job["classes"] = sum(len(task.leads) + task.with_prefix for task in tasks)
     shares = [task.share for task in tasks]
     if job.tuning.scheduler == "qkp":
@@ -103,18 +107,6 @@ def _group(tasks: list[Task], owners: list[int], job: Job) -> Plan:
     return plan
 
 
-def _announce(plan: Plan | None, job: Job) -> Plan:
-    """A task at the root lists all commoner codes, which need not travel."""
-    slim = plan and [
-        [
-            (task._replace(items=task.items if task.prefix else None), len(task.items))
-            for task in own
-        ]
-        for own in plan
-    ]
-    slim = job.team.broadcast(slim)
-    codes = np.arange(max(end for own in slim for _, end in own), dtype=np.uint32)
-    return [
-        [task if task.prefix else task._replace(items=codes[:end]) for task, end in own]
-        for own in slim
-    ]
+def _announce(plan: Plan, job: Job) -> Plan:
+    slim = job.team.broadcast([[task.to_json() for task in own] for own in plan])
+    return [[Task.from_json(fields) for fields in own] for own in slim]

@@ -1,16 +1,13 @@
 """Where a search's itemsets go: nowhere, to the output, or into memory."""
 
-import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from parfimi.eclat.crew import Crew
-from parfimi.eclat.records import Shapes, pick
 from parfimi.job.context import Job
 from parfimi.job.output import Output
-from parfimi.job.problem import Problem
 from parfimi.job.rounds import Watcher
 from parfimi.model.families import Catalog, Families
 
@@ -33,7 +30,7 @@ class Room(NamedTuple):
 class Sink(Watcher):
     """This one only counts."""
 
-    listing = False
+    listing = is_streamed = False
     room: Room | None = None
     is_final = True
     """Whether each itemset put is a result of the job."""
@@ -61,7 +58,7 @@ class Sink(Watcher):
 
 
 class Streaming(Sink):
-    listing = True
+    listing = is_streamed = True
 
     def __init__(self, output: Output, catalog: Catalog, job: Job) -> None:
         self._output = output
@@ -111,11 +108,8 @@ class Keeping(Sink):
     def save(self) -> Parts:
         assert self._job.checkpoint
         fresh, self._saved = self.blocks[self._saved :], len(self.blocks)
-        parts = {}
-        for window in {block[1:] for block in fresh}:
-            records = np.concatenate([block.records for block in fresh if block[1:] == window])
-            parts[self._job.checkpoint.store(records=records, window=np.array(window))] = 0
-        return parts
+        store = self._job.checkpoint.store
+        return {store(records=block.records, window=block[1:]): 0 for block in joined(fresh)}
 
     def restore(self, parts: Parts) -> None:
         assert self._job.checkpoint
@@ -125,57 +119,10 @@ class Keeping(Sink):
         self._saved = len(self.blocks)
 
 
-class TopK(Keeping):
-    """The threshold rises to the k-th largest count found so far, on any rank."""
-
-    def __init__(self, problem: Problem, job: Job) -> None:
-        super().__init__(job, is_final=False)
-        self.room, self.min_count = None, problem.catalog.min_count
-        self._k = problem.query.top_k or 0
-        self._histogram = np.empty((2, 0))
-        self._has_news = False
-        self._crew: Crew | None = None
-        self._lock = threading.Lock()
-
-    def follow(self, crew: Crew) -> None:
-        self._crew, crew.min_count = crew, self.min_count
-
-    def put(self, families: Families) -> None:
-        shapes = Shapes.of(families)
-        with self._lock:
-            found = np.stack([shapes.counts, shapes.sizes(*families[1:])])
-            self._histogram, self._has_news = self._raise_threshold([self._histogram, found]), True
-        self.blocks.append(self._sift(families, shapes))
-
-    def state(self) -> Sequence[float]:
-        return (self._has_news,)
-
-    def attend(self, states: np.ndarray) -> bool:
-        if states.any():
-            self._share_threshold()
-        return False
-
-    def finish(self) -> list[Families]:
-        """This rank's share of the answer. Collective."""
-        self._share_threshold()
-        return [self._sift(families, Shapes.of(families)) for families in self.blocks]
-
-    def _share_threshold(self) -> None:
-        self._has_news = False
-        histograms = self._job.team.allgather(self._histogram)
-        with self._lock:
-            self._raise_threshold(histograms)
-
-    def _raise_threshold(self, histograms: list[np.ndarray]) -> np.ndarray:
-        """Returns their sum: the counts that can still make it, and the itemsets with each."""
-        counts, sizes = np.hstack(histograms)
-        counts, kinds = np.unique(counts, return_inverse=True)
-        sizes = np.bincount(kinds, sizes, len(counts))
-        enough = counts[np.cumsum(sizes[::-1])[::-1] >= self._k]
-        self.min_count = int(enough.max(initial=self.min_count))
-        if self._crew:
-            self._crew.min_count = self.min_count
-        return np.stack([counts, sizes])[:, counts >= self.min_count]
-
-    def _sift(self, families: Families, shapes: Shapes) -> Families:
-        return pick(families, shapes, np.flatnonzero(shapes.counts >= self.min_count))
+def joined(blocks: list[Families]) -> list[Families]:
+    return [
+        Families(
+            np.concatenate([block.records for block in blocks if block[1:] == window]), *window
+        )
+        for window in {block[1:] for block in blocks}
+    ]

@@ -11,7 +11,7 @@ class Tally(Counter[tuple[int, int]]):
 
     @classmethod
     def from_matrix(cls, matrix: np.ndarray) -> "Tally":
-        fixed, optional = np.nonzero(matrix)
+        fixed, optional = np.nonzero(matrix != 0)  # A copy, as a search may be adding to it.
         shapes = zip(fixed.tolist(), optional.tolist(), strict=True)
         return cls(dict(zip(shapes, matrix[fixed, optional].tolist(), strict=True)))
 

@@ -1,8 +1,10 @@
 """Single instructions on 64-bit words that Numba does not offer."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.registry import cpu_target
@@ -12,6 +14,9 @@ from parfimi.native.vectors import call_llvm
 
 _WORD = ir.IntType(64)
 _MICROCODED_PEXT = ("bdver4", "znver1", "znver2")
+
+signed: Callable[[Any], int] = np.int64
+"""Numba's arithmetic on a signed and an unsigned 64-bit integer is inexact, so kernels cast."""
 
 
 @functools.cache

@@ -1,0 +1,1 @@
+"""The experiments of Kessl, "Methods for parallel mining of frequent itemsets" (2012)."""
