@@ -105,7 +105,8 @@ def test_a_signal_saves_and_a_second_job_is_refused(data, tmp_path):
     job = ["count", data, "--min-support", "11%", "--checkpoint", tmp_path, "--quiet"]
     expected = command(*job).stdout
     for ranks, number in ((1, signal.SIGTERM), (3, signal.SIGUSR1)):
-        words = [MPIRUN, "-n", ranks][: 3 * (ranks > 1)] + [sys.executable, "-m", "parfimi", *job]
+        launcher = [MPIRUN, "-n", ranks] if ranks > 1 else []
+        words = [*launcher, sys.executable, "-m", "parfimi", *job]
         before = soak.last_save(tmp_path)
         launch = subprocess.Popen([*map(str, words), "--checkpoint-interval", "0.05"], cwd=ROOT)
         try:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -123,7 +124,7 @@ def simulation(work: Path, only: str) -> Iterator[dict]:
         pairs = [np.count_nonzero(lab.miner.supports_with((c,), np.arange(c))) for c in codes]
         alone = lab.seconds["spread"] + sum(by_item)
         for ranks in (20, 64, 256, 1024):
-            tasks = lab.timed(f"schedule {ranks}", lambda ranks=ranks: lab.classes(ranks))
+            tasks = lab.timed(f"schedule {ranks}", partial(lab.classes, ranks))
             costs = [lab.cost(task) for task in tasks]
             common = lab.seconds["spread"] / ranks + lab.seconds["root"]
             serial = common + lab.seconds["sample"] + lab.seconds[f"schedule {ranks}"]

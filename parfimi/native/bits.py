@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -15,7 +15,7 @@ from parfimi.native.vectors import call_llvm
 _WORD = ir.IntType(64)
 _MICROCODED_PEXT = ("bdver4", "znver1", "znver2")
 
-signed: Callable[[Any], int] = np.int64
+signed = cast(Callable[[Any], int], np.int64)
 """Numba's arithmetic on a signed and an unsigned 64-bit integer is inexact, so kernels cast."""
 
 
