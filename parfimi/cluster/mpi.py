@@ -25,7 +25,7 @@ REDUCE_PIECE = 1 << 22
 PATIENCE = 15.0
 """Seconds that a failed rank waits for the others before it aborts the job."""
 _SPINS = 20
-_LONGEST_NAP = 0.01
+_SHORTEST_NAP, _LONGEST_NAP = 5e-5, 0.01
 
 
 class _AnotherRankFailed(Exception):
@@ -41,7 +41,7 @@ def wait(requests: list[MPI.Request], seconds: float = float("inf")) -> bool:
         waited = time.monotonic() - start
         if waited > seconds:
             return False
-        time.sleep(min(waited / 4, _LONGEST_NAP))
+        time.sleep(min(waited / 2 + _SHORTEST_NAP, _LONGEST_NAP))
     return True
 
 

@@ -128,12 +128,12 @@ class _Estimator:
         """The mean of a few independent searches. Its seconds are cycles."""
         rng, each = np.random.default_rng(self._seed), budget // _REPEATS
 
-        def search(cutoff: float) -> Guess:
-            roulette = Roulette(cutoff, 3 * each, int(rng.integers(2**62)))
+        def search(cutoff: float, limit: int) -> Guess:
+            roulette = Roulette(cutoff, limit, int(rng.integers(2**62)))
             return guess(root, goal._replace(roulette=roulette), _some_classes(share, each, rng))
 
-        first, cutoff = refine(search, lambda: each)
-        runs = np.array([first[2:], *(search(cutoff)[2:] for _ in range(_REPEATS - 1))])
+        first, again = refine(search, lambda: each)
+        runs = np.array([first[2:], *(again()[2:] for _ in range(_REPEATS - 1))])
         sets, items, cycles = runs.mean(axis=0).tolist()
         # Rare large subtrees make sampling fall short more often than so few runs can show.
         error = (runs[:, 0] / max(sets, 1)).std(ddof=1) / math.sqrt(_REPEATS)

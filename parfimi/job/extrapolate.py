@@ -25,22 +25,29 @@ class Guess(NamedTuple):
     """Cycles that a complete search would take."""
 
 
-def refine(search: Callable[[float], Guess], budget: Callable[[], float]) -> tuple[Guess, float]:
+def refine(
+    search: Callable[[float, int], Guess], budget: Callable[[], int]
+) -> tuple[Guess, Callable[[], Guess]]:
     """Lower the roulette's cutoff until a search uses a good part of the budget, or is complete.
 
-    Each search is unbiased, and a lower cutoff only makes it closer. Returns the last of both.
+    `search` takes a cutoff and the cycles after which to raise it. Each search is unbiased, and a
+    lower cutoff only makes it closer. Returns the last one, and a way to repeat it.
     """
-    cutoff = NO_CUTOFF
-    floor = last = search(cutoff)
-    while last.largest_gamble and last.work - floor.work < budget() / 3:
-        cutoff = last.largest_gamble * max((last.work - floor.work) / budget(), 1 / 64)
-        last = search(cutoff)
-    return last, cutoff
+    cutoff, limit = NO_CUTOFF, budget()
+    floor = last = search(cutoff, limit)  # What no cutoff can save.
+    while 0 < last.largest_gamble < cutoff:
+        allowed, spent = max(budget(), floor.work // 2), last.work - floor.work
+        if spent > allowed / 3:
+            break
+        cutoff = last.largest_gamble * max(spent / allowed, 1 / 64)
+        limit = floor.work + 3 * allowed
+        last = search(cutoff, limit)
+    return last, lambda: search(cutoff, limit)
 
 
 def extrapolate(root: Root, goal: Goal, tasks: list[Task], budget: int, seed: int) -> Guess:
-    def search(cutoff: float) -> Guess:
-        return guess(root, goal._replace(roulette=Roulette(cutoff, 2 * budget, seed)), tasks)
+    def search(cutoff: float, limit: int) -> Guess:
+        return guess(root, goal._replace(roulette=Roulette(cutoff, limit, seed)), tasks)
 
     return refine(search, lambda: budget)[0]
 

@@ -16,9 +16,10 @@ from parfimi.eclat.crew import Crew
 from parfimi.eclat.root import Root
 from parfimi.eclat.task import Task
 
-_SHORTEST_ROUND, _LONGEST_ROUND, _LONE_ROUND = 0.002, 0.2, 0.05
-_ROUND_SHARE = 0.005
-"""Of the time mined so far: the longest that an idle rank may go unnoticed."""
+_SHORTEST_ROUND, _LONGEST_ROUND, _LONE_ROUND = 0.003, 0.25, 0.05
+_CALM, _WATCHFUL, _HURRIED = 0.05, 0.01, 0.002
+"""The pause between rounds, as a part of the time mined so far: before any rank has run out of
+work, after that, and while one waits for work. Rounds cost time too, so they are rare at first."""
 
 
 class Courier(Protocol):
@@ -63,7 +64,7 @@ def run_rounds(
     crew: Crew, team: Team, courier: Courier | None, watchers: Sequence[Watcher] = ()
 ) -> int:
     """Return once every rank's crew is done, with the tasks taken over. No courier, no taking."""
-    start, pause, taken = time.monotonic(), _SHORTEST_ROUND, 0
+    start, pause, pace, taken = time.monotonic(), _SHORTEST_ROUND, _CALM, 0
     while True:
         idle = crew.wait(pause if team.size > 1 else _LONE_ROUND)
         elapsed = time.monotonic() - start
@@ -76,14 +77,14 @@ def run_rounds(
         takers = np.flatnonzero(crews[:, 0]).tolist()
         if len(takers) == team.size and not any(urgent):
             return taken
-        pause = min(max(elapsed * _ROUND_SHARE, _SHORTEST_ROUND), _LONGEST_ROUND)
+        pace = max(pace, _WATCHFUL)
         if courier and takers:
             moves = _pair_up(takers, crews[:, 1].astype(int))
             taken += _hand_over(crew, team, courier, moves) if moves else 0
-            # Busy ranks split work off for those left without, ready for the next round.
-            crew.wanted = -(-(len(takers) - len(moves)) // max(team.size - len(takers), 1))
-            pause = max(pause / 4, _SHORTEST_ROUND)
-        pause = 0 if any(urgent) else pause
+            # From now on busy ranks keep work split off, ready for the next round.
+            crew.wanted = max((len(takers) - len(moves)) // (team.size - len(takers) or 1), 1)
+            pace = _HURRIED if len(takers) > len(moves) else _WATCHFUL
+        pause = 0 if any(urgent) else min(_SHORTEST_ROUND + elapsed * pace, _LONGEST_ROUND)
 
 
 def _pair_up(takers: list[int], offers: np.ndarray) -> list[tuple[int, int, int]]:

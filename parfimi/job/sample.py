@@ -124,14 +124,14 @@ def _fill_reservoir(
         feed(samplers[thread], miner)
         estimated_work[thread] += float(miner.notes[:, 1].sum())
 
-    def search(cutoff: float) -> Guess:
+    def search(cutoff: float, limit: int) -> Guess:
         nonlocal budget
         samplers.clear()
         estimated_work.clear()
         seed = int(
             np.random.default_rng([tuning.seed, team.rank, int(cutoff) % 2**60]).integers(2**62)
         )
-        roulette = Roulette(cutoff, 2 * budget // threads, seed, every_set)
+        roulette = Roulette(cutoff, limit // threads, seed, every_set)
         done = search_sample(sample.root, goal._replace(roulette=roulette), consume, job, team)
         affordable = _BUDGET_SHARE * sum(team.allgather(sum(estimated_work.values())))
         budget = int(max(budget, min(affordable, LARGEST_BUDGET * team.size)))
