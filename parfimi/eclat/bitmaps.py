@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from parfimi.eclat.state import BITMAPS, PLANES, Record
+from parfimi.eclat.work import spend
 from parfimi.native.bits import extract_bits, popcount, signed
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u64
@@ -172,7 +173,7 @@ def squeeze(search: Record, node: Record, memory: int) -> None:
             plane_rows[plane] += popcount(mask)
             _append_word(columns, node.entries, word, mask, (bitmaps, stride, row))
     point_at(node, bitmaps)
-    search.work += 2 * node.entries * words
+    spend(search, node, 100, 2 * node.entries * words)
 
 
 @inline

@@ -64,14 +64,24 @@ def expected_candidates(search: Record, node: Record, support: int) -> float:
 
 
 @inline
+def expected_cycles(search: Record, node: Record, candidates: float) -> float:
+    """A BITMAPS node's subtree, counted directly or, if that is dearer, after one merging."""
+    words = node.words * node.scale
+    directly = candidates * (words / 8 * search.vector + search.candidate)
+    return min(directly, 64 * words * search.merge + candidates)
+
+
+@inline
 def choose_bitmaps(search: Record, node: Record, rows: int, candidates: float) -> int:
     """What to make of the bitmaps that a node inherits, of which `rows` rows are its own."""
     if tests_blockers(search):
         candidates *= node.entries / node.extensions
-    vectors, packed = (node.words + 7) // 8, rows // 512 + 1
+    # A sample chooses as the whole database would, so that its work predicts the real work.
+    rows, words = int(rows * node.scale), int(node.words * node.scale)
+    vectors, packed = (words + 7) // 8, rows // 512 + 1
     choice, cost = SHARE, candidates * (vectors * search.vector + search.candidate)
     squeezed = candidates * (packed * search.vector + search.candidate)
-    packing = node.entries * min(node.words, rows) * search.squeeze
+    packing = node.entries * min(words, rows) * search.squeeze
     if squeezed + packing < cost and 8 * packed < 7 * vectors:
         choice, cost = SQUEEZE, squeezed + packing
     if node.extensions <= MAX_TABLE_ITEMS and not tests_blockers(search) and not search.entering:

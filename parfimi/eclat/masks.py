@@ -4,6 +4,7 @@ import numpy as np
 
 from parfimi.eclat.bitmaps import column_stride, lay_out, point_at
 from parfimi.eclat.state import CLOSED, PLANES, Record
+from parfimi.eclat.work import spend
 from parfimi.native.bits import choose, leading_zeros, signed, trailing_zeros
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u8, u32, u64
@@ -51,7 +52,8 @@ def merge_rows(search: Record, node: Record, rows: int, memory: int) -> None:
     for word in range(node.words):
         _transpose_back(search, node, search.masks + 8 * (distinct + 64 * word), bitmaps + 8 * word)
     point_at(node, bitmaps)
-    search.work += 14 * rows
+    spend(search, node, 500, 14 * rows)
+    node.scale **= distinct / max(rows, 1)  # Where a sample repeats itself, few rows are unseen.
 
 
 @inline

@@ -41,6 +41,8 @@ class Roulette(NamedTuple):
     seed: int
     every_set: bool = True
     """If not, a table is one record that stands for the work on it, as when counting."""
+    scale: float | None = None
+    """To sample work rather than itemsets: the database's transactions for each one here."""
 
 
 class Goal(NamedTuple):
@@ -85,6 +87,7 @@ class Miner:
         )
         if goal.roulette:
             self._set(cutoff=goal.roulette.cutoff, random=goal.roulette.seed)
+            self._set(samples_work=goal.roulette.scale is not None)
             self._attach("notes", np.empty((RECORD_WORDS // HEADER + 4, 2)))
         self._allocate()
 
@@ -92,6 +95,7 @@ class Miner:
         self._nodes[:1] = self.root.node
         root, ranks = self._nodes[0], self._arrays["ranks"]
         root["fixed"], root["weight"] = self._included, task.weight
+        root["scale"] = (self.goal.roulette and self.goal.roulette.scale) or 1
         self._set(depth=0, entering=len(task.prefix), top=len(task.prefix))
         self._task_share, self._task_span = task.share, (0, 0)
         if task.prefix:

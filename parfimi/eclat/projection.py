@@ -72,7 +72,7 @@ def rebuild(search: Record, node: Record, child: Record, candidates: float) -> b
     if choice == costs.SHARE or (node.kind == ROWS and choice != costs.TABULATE):
         return True
     if choice == costs.TABULATE:
-        tabulate(search, child)
+        tabulate(search, child, rows)
         return True
     start = cover_bytes(node) + entry_bytes(child.entries)
     if not has_room(search, child, start + bitmap_bytes(child.entries, rows)):

@@ -37,16 +37,8 @@ def report(search: Record, node: Record, support: int, weight: float) -> None:
         search.work += 6 << optional  # What it takes to write them out.
     if search.notes:
         note = f64(search.notes + 16 * search.noted)
-        charge_work(search, weight)
         note[0], note[1] = weight, search.unnoted_work
         search.noted, search.unnoted_work = search.noted + 1, 0.0
-
-
-@inline
-def charge_work(search: Record, weight: float) -> None:
-    """When sampling, work counts by its weight, and goes on the next record's note."""
-    search.unnoted_work += weight * (search.work - search.charged_work)
-    search.charged_work = search.work
 
 
 @inline

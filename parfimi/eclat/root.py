@@ -122,7 +122,7 @@ def _node(
     arrays["columns"] = columns
     fields.update({name: address(array) for name, array in arrays.items()})
     node = np.zeros(1, NODE)
-    for name, value in {**fields, "extensions": codes, "entries": codes, "weight": 1}.items():
+    for name, value in {**fields, "extensions": codes, "entries": codes}.items():
         node[name] = value
     return node, tuple(arrays.values())
 

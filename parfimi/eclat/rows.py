@@ -10,6 +10,7 @@ import numpy as np
 
 from parfimi.eclat.bitmaps import column_stride, lay_out, point_at
 from parfimi.eclat.state import ROWS, Record
+from parfimi.eclat.work import spend
 from parfimi.native.bits import leading_zeros, popcount, prefetch, signed, trailing_zeros
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u8, u32, u64
@@ -36,7 +37,7 @@ def count_in_rows(search: Record, node: Record, pivot: int, end: int) -> int:
             counts[cell] += 1 << plane
             dirty[cell >> 5] = 1
         start = stop
-    search.work += 6 * start + 100
+    spend(search, node, 100, 6 * start)
     counts[0] = counts[pivot + 1] = 0
     return _collect_counts(search, node.entries, end)
 

@@ -6,10 +6,11 @@ from parfimi.eclat import costs
 from parfimi.eclat.bitmaps import count_in_bitmaps, intersect, weigh
 from parfimi.eclat.entries import classify, classify_for_task, entry_bytes, tests_blockers
 from parfimi.eclat.projection import cover_bytes, has_room, inherit, project_rows, rebuild
-from parfimi.eclat.report import charge_work, report
+from parfimi.eclat.report import report
 from parfimi.eclat.rows import count_in_rows
 from parfimi.eclat.state import BITMAPS, DONE, MAXIMAL, NEEDS_MEMORY, PAUSED, ROWS, TABLE, Record
 from parfimi.eclat.table import count_in_table, tally_table
+from parfimi.eclat.work import spend
 from parfimi.native.bits import signed
 from parfimi.native.jit import inline, kernel, routine
 from parfimi.native.pointers import i64, u32
@@ -28,8 +29,6 @@ def resume(state: np.ndarray, nodes: np.ndarray, budget: int) -> int:
             return NEEDS_MEMORY
         else:
             node.next += 1
-            if search.notes:
-                charge_work(search, node.weight)
             search.depth += child.next < child.end
             search.entering -= search.entering > 0
             if search.work >= limit or search.recorded > search.records_limit:
@@ -68,6 +67,7 @@ def _visit(search: Record, node: Record, child: Record) -> bool:
 def _extend_path(search: Record, node: Record, child: Record, pivot: int) -> None:
     u32(search.path)[node.fixed] = u32(node.items)[pivot]
     child.fixed, child.optional, child.weight = node.fixed + 1, node.optional, node.weight
+    child.scale, search.visit_weight = node.scale, node.weight
     search.kept_fixed = min(search.kept_fixed, node.fixed)
     search.kept_optional = min(search.kept_optional, node.optional)
 
@@ -77,12 +77,12 @@ def _count(search: Record, node: Record, child: Record, which: tuple[int, int]) 
     """Count the entries below `end` with the pivot: its cover, and how many were found frequent."""
     pivot, end = which
     column = i64(node.columns)[pivot]
-    search.work += 60
+    spend(search, node, 60, 0)
     if end == 0:
         return 0, 0
     if node.kind == BITMAPS:
         intersect(child.memory, node.cover, column, node.words)
-        search.work += end * (4 + node.words // 6)
+        spend(search, node, 4 * end, (end + 3) * node.words // 6)
         found = count_in_bitmaps(search, node, child.memory, (0, pivot), 0)
         if end > pivot:
             found = count_in_bitmaps(search, node, child.memory, (pivot + 1, end), found)
@@ -120,7 +120,7 @@ def _plan_subtree(search: Record, node: Record, child: Record, support: int) -> 
     candidates = costs.expected_candidates(search, child, support)
     if search.cutoff > 0 and not search.entering and not _survives(search, child, candidates):
         return True
-    may_settle = not search.entering
+    may_settle, search.visit_weight = not search.entering, child.weight
     if child.kind == BITMAPS:
         if search.target == MAXIMAL and may_settle and _look_ahead(search, child):
             return True
@@ -137,7 +137,11 @@ def _plan_subtree(search: Record, node: Record, child: Record, support: int) -> 
 @inline
 def _survives(search: Record, child: Record, candidates: float) -> bool:
     """Russian roulette: enter a small subtree only by chance, and weigh it by the inverse."""
-    size = (child.extensions + candidates) * 2.0 ** (min(child.optional, 200) / 2)
+    size = child.extensions + candidates
+    if search.samples_work and child.kind == BITMAPS:
+        size = costs.expected_cycles(search, child, size)
+    if search.walks_tables:  # Every itemset counts, not just the work to find its family.
+        size *= 2.0 ** (min(child.optional, 200) / 2)
     chance = child.weight * size / search.cutoff
     if chance >= 1:
         return True

@@ -55,7 +55,10 @@ NODE = _record(
         "memory",  # this depth's arena
         "capacity",
     ],
-    ["weight"],  # when sampling, the inverse of the probability of having come here
+    [
+        "weight",  # when sampling, the inverse of the probability of having come here
+        "scale",  # when sampling, the rows that this node would store for each one it does
+    ],
 )
 
 SEARCH = _record(
@@ -86,8 +89,8 @@ SEARCH = _record(
         "names",  # u32 per code: the id that records use
         "notes",  # f64 [record, 2]: its weight, and weighted work since the last; 0 unless sampling
         "noted",
-        "charged_work",
         "random",
+        "samples_work",
         # Scratch space.
         "found",  # u64: support << 32 | entry of the parent
         "keys",  # u64
@@ -108,6 +111,7 @@ SEARCH = _record(
     [
         "cutoff",  # when sampling, subtrees expected to be smaller are entered at random
         "largest_gamble",  # the largest of them so far
+        "visit_weight",
         "unnoted_work",
         "perfect_rate",  # lately, the part of the frequent extensions that were perfect
         # Prices in cycles: see `Prices`.

@@ -10,6 +10,7 @@ import numpy as np
 
 from parfimi.eclat.masks import transpose_word
 from parfimi.eclat.state import TABLE, Record
+from parfimi.eclat.work import spend
 from parfimi.native.bits import popcount, signed, trailing_zeros
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u32, u64
@@ -34,7 +35,7 @@ _BY_SIZE = np.array(
 
 
 @routine
-def tabulate(search: Record, node: Record) -> None:
+def tabulate(search: Record, node: Record, rows: int) -> None:
     """Make a BITMAPS node a TABLE node. One table serves, as no table lies below another.
 
     Cells of single items are too low where rows of one item were dropped, and nothing reads them.
@@ -54,7 +55,7 @@ def tabulate(search: Record, node: Record) -> None:
     for entry in range(node.extensions):
         i64(node.columns)[entry] = 1 << entry
     node.kind, node.cover = TABLE, 0
-    search.work += 150 * node.words + (1 << bits) // 2
+    spend(search, node, (1 << bits) // 4, 30 * node.words + 2 * rows)
 
 
 @inline

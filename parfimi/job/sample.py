@@ -113,6 +113,7 @@ def _fill_reservoir(
             populations.modified_coverage,
             goal._replace(target="maximal", longest=goal.width),
         )
+    scale = sample.scale if feed is populations.work else None
     samplers: dict[int, Sampler] = {}
     estimated_work: dict[int, float] = defaultdict(float)
     budget = FIRST_BUDGET * team.size
@@ -131,7 +132,7 @@ def _fill_reservoir(
         seed = int(
             np.random.default_rng([tuning.seed, team.rank, int(cutoff) % 2**60]).integers(2**62)
         )
-        roulette = Roulette(cutoff, limit // threads, seed, every_set)
+        roulette = Roulette(cutoff, limit // threads, seed, every_set, scale)
         done = search_sample(sample.root, goal._replace(roulette=roulette), consume, job, team)
         affordable = _BUDGET_SHARE * sum(team.allgather(sum(estimated_work.values())))
         budget = int(max(budget, min(affordable, LARGEST_BUDGET * team.size)))
