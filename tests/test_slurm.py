@@ -118,7 +118,7 @@ def test_a_script_picks_pmix_for_open_mpi(slurm):
 
 
 def test_srun_without_mpi_is_refused(slurm):
-    done = slurm.run("srun", "--mpi=none", "-K1", "-n3", "parfimi", "count", *SMALL, check=False)
+    done = slurm.run("srun", "--mpi=none", "-n3", "parfimi", "count", *SMALL, check=False)
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr.count("srun started 3 ranks") == 1
 

@@ -14,7 +14,7 @@ from parfimi.cluster.team import Team
 from parfimi.model.errors import LimitError, ParfimiError, Stopped
 
 _GRACE = 2.0
-"""Seconds left to rank 0 to speak, since launchers kill a job when any of its ranks fails."""
+"""Seconds that ranks without MPI give each other: launchers kill a job when one rank fails."""
 _FORESEEN = (ParfimiError, OSError, MemoryError)
 
 
@@ -23,11 +23,10 @@ def run_on_all_ranks(arguments: list[str]) -> int:
     try:
         team = join_ranks(launcher)
     except ParfimiError as error:
-        if launcher and launcher.rank:
-            signal.signal(signal.SIGTERM, signal.SIG_IGN)  # It would take the place of the status.
-            time.sleep(_GRACE)
-        else:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # It would take the place of the status.
+        if launcher is None or launcher.rank == 0:
             _explain(error)
+        time.sleep(_GRACE)
         return error.status
     try:
         with interruptible(), team.together():
