@@ -1,6 +1,7 @@
 """Stopping and going on."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import parfimi
 from apps import soak
 from parfimi.job.checkpoint import Checkpoint
 from parfimi.model.errors import InputError, Stopped
+from tests import naive
 from tests.support import MPIRUN, ROOT, command
 
 
@@ -78,6 +80,12 @@ def test_another_query_or_input_is_refused(small, stopped):
         parfimi.mine([["1", "2"]], min_support=0.2, checkpoint=stopped)
 
 
+def test_other_work_leaves_a_checkpoint_alone(small, stopped):
+    before = {path: path.read_bytes() for path in stopped.iterdir()}
+    parfimi.estimate([[1, 2]], min_count=1, checkpoint=stopped)
+    assert {path: path.read_bytes() for path in stopped.iterdir()} == before
+
+
 def test_the_same_items_in_other_baskets_are_another_input(tmp_path, stop_at_every_round):
     with pytest.raises(Stopped):
         parfimi.count([[1, 2], [3, 4]], min_count=1, checkpoint=tmp_path)
@@ -99,6 +107,15 @@ def test_a_damaged_checkpoint_is_refused_and_kept(small, stopped, damage):
     with pytest.raises(InputError, match="format version 2" if damage == "newer" else "damaged"):
         parfimi.mine(small, min_support=0.2, checkpoint=stopped)
     assert path.exists()
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "eclat", "apriori"])
+def test_a_checkpoint_of_format_1_resumes(tmp_path, algorithm):
+    """The folder was left by a job that a signal stopped, after its first results."""
+    shutil.copytree(ROOT / "tests" / "checkpoint-1", tmp_path / "saved")
+    rows = [[item for item in range(14) if item != missing] for missing in range(14)]
+    found = parfimi.mine(rows, min_count=9, checkpoint=tmp_path / "saved", algorithm=algorithm)
+    assert dict(found) == naive.itemsets(rows, 9)
 
 
 def test_a_signal_saves_and_a_second_job_is_refused(data, tmp_path):

@@ -108,6 +108,20 @@ class MpiTeam(Team):
         received[self.rank] = values[self.rank]
         return received
 
+    def broadcast(self, value: Any, root: int = 0) -> Any:
+        """By the library's tree, so that the root does not send once for every rank."""
+        message = np.concatenate(
+            [np.empty(0, np.uint8), *_pack(value if self.rank == root else None)]
+        )
+        size = np.array([len(message)])
+        self.barrier()
+        self._finish([self.comm.Ibcast(size, root)])
+        if self.rank != root:
+            message = np.empty(size[0], np.uint8)
+        self._finish([self.comm.Ibcast(piece, root) for piece in _pieces(message)])
+        self._account(len(message), len(message))
+        return value if self.rank == root else _unpack(message)
+
     def _exchange(self, outgoing: list[list[np.ndarray]]) -> list[Any]:
         """Send each rank its parts. They arrive in one buffer, which the value's arrays share."""
         sizes = np.array([sum(map(len, parts)) for parts in outgoing], np.int64)

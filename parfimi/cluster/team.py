@@ -51,4 +51,4 @@ class Team:
         return values if self.rank == root else []
 
     def broadcast(self, value: Any, root: int = 0) -> Any:
-        return self.alltoall([value if self.rank == root else None] * self.size)[root]
+        return value

@@ -43,6 +43,7 @@ class Checkpoint:
         self.is_guarded = False
         """Whether a signal can wait for the next round, which saves."""
         self._interval, self._saved_at = interval, time.monotonic()
+        self._is_ours = False
         self._lock: IO[str] | None = None
         self.state: dict[str, Any] = team.broadcast(None if team.rank else self._open())
 
@@ -64,6 +65,7 @@ class Checkpoint:
                     f"the checkpoint in {self.folder} was made for another {name}: "
                     "run the command that made it, or name another folder"
                 )
+        self._is_ours = True
 
     @contextmanager
     def guarding(self, save: Callable[[], None]) -> Iterator[None]:
@@ -117,8 +119,8 @@ class Checkpoint:
             raise self._damaged(f"{name}: {error}") from None
 
     def discard(self) -> None:
-        """The job is done. Only rank 0 acts."""
-        if self.team.rank == 0:
+        """The job is done. Only rank 0 acts, and only on what `identify` found to be its own."""
+        if self.team.rank == 0 and self._is_ours:
             for pattern in (_MANIFEST, f"{_MANIFEST}.new", f"sets-{'[0-9a-f]' * 16}.npz"):
                 for path in self.folder.glob(pattern):
                     path.unlink()
