@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from parfimi.eclat.costs import Prices
-from parfimi.eclat.miner import Goal, Miner
+from parfimi.eclat.goal import Goal
+from parfimi.eclat.miner import Miner
 from parfimi.eclat.root import dense_root, sparse_root, to_bitmaps
 from parfimi.eclat.task import Task
 from parfimi.eclat.weighted import merge_equal_rows

@@ -12,12 +12,12 @@ from parfimi.apriori.rows import (
     Rows,
     append,
     lane_mask,
-    signed,
     start_of,
     widen,
     words,
 )
 from parfimi.model.database import Block
+from parfimi.native.bits import signed
 from parfimi.native.jit import inline, kernel, routine
 from parfimi.native.pointers import u8
 from parfimi.native.shuffles import lane_numbers, maximum, minimum, permute

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from parfimi.apriori.rows import BATCH, LANES, Rows, lane_mask, signed, widen, words
+from parfimi.apriori.rows import BATCH, LANES, Rows, lane_mask, widen, words
 from parfimi.apriori.tally import Tally, tally_each, tally_run
-from parfimi.native.bits import popcount
+from parfimi.native.bits import popcount, signed
 from parfimi.native.jit import inline, kernel
 from parfimi.native.vectors import at_least, load
 

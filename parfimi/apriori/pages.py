@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parfimi.apriori.rows import LANES, Arena, Rows, lane_mask, signed, start_of, words
+from parfimi.apriori.rows import LANES, Arena, Rows, lane_mask, start_of, words
 from parfimi.model.database import Block, narrowest
+from parfimi.native.bits import signed
 from parfimi.native.jit import inline, kernel
 from parfimi.native.pointers import u8, u16, u32
 from parfimi.native.shuffles import store_lanes

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from parfimi.native.bits import popcount
+from parfimi.native.bits import first_bits, popcount, signed
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import u8, u16, u32
 from parfimi.native.shuffles import compress
@@ -14,8 +14,6 @@ LANES = 16
 """Items in a vector."""
 BATCH = 255
 """Rows widened at a time: few enough to stay in the first cache, and to number in a byte."""
-signed: Any = np.int64
-"""Kernels compute in int64, since Numba mixes signed and unsigned words into floats."""
 
 
 class Arena:
@@ -78,7 +76,7 @@ def words(array: np.ndarray, start: int) -> Any:
 @inline
 def lane_mask(count: int) -> Any:
     """A bit for each of a vector's first `count` lanes."""
-    return np.uint64((1 << min(count, LANES)) - 1)
+    return first_bits(count, LANES)
 
 
 @inline

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parfimi.apriori.rows import LANES, signed
+from parfimi.apriori.rows import LANES
 from parfimi.native.atomics import exchange, fetch_add, fetch_add_u32, nap, read, replace
-from parfimi.native.bits import prefetch
+from parfimi.native.bits import prefetch, signed
 from parfimi.native.jit import inline, kernel, routine
 from parfimi.native.pointers import LINE, i64, u8, u32
 from parfimi.native.vectors import store

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from parfimi.apriori.pages import Sheaf, paginate, stage
-from parfimi.apriori.rows import BATCH, LANES, Arena, Rows, lane_mask, signed, widen, words
+from parfimi.apriori.rows import BATCH, LANES, Arena, Rows, lane_mask, widen, words
 from parfimi.model.database import Block
-from parfimi.native.bits import popcount
+from parfimi.native.bits import popcount, signed
 from parfimi.native.jit import inline, kernel
 from parfimi.native.pointers import aligned_zeros
 from parfimi.native.shuffles import permute

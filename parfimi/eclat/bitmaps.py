@@ -10,7 +10,7 @@ import numpy as np
 
 from parfimi.eclat.state import BITMAPS, PLANES, Record
 from parfimi.eclat.work import spend
-from parfimi.native.bits import extract_bits, popcount, signed
+from parfimi.native.bits import extract_bits, first_bits, popcount, signed
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u64
 from parfimi.native.shuffles import compress, lane_numbers
@@ -104,7 +104,7 @@ def count_in_bitmaps(
             if at >= words:
                 break
         supports = _four_totals(sum_a | sum_b << 32, sum_c | sum_d << 32)
-        frequent = at_least(supports, min_count) & (1 << min(end - entry, 4)) - 1
+        frequent = at_least(supports, min_count) & first_bits(end - entry, 4)
         keys = supports << 32 | convert(lane_numbers(LANES), np.uint64) + entry
         store(found, size, compress(frequent, keys))
         size += popcount(frequent)

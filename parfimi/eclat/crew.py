@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from parfimi.eclat.costs import Prices
-from parfimi.eclat.miner import Goal, Miner
+from parfimi.eclat.goal import Goal
+from parfimi.eclat.miner import Miner
 from parfimi.eclat.root import Root
 from parfimi.eclat.task import Task
 from parfimi.model.tally import Tally

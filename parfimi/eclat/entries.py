@@ -7,7 +7,7 @@ entries there in the child's order.
 import numpy as np
 
 from parfimi.eclat.state import CLOSED, FREQUENT, GENERATORS, MAXIMAL, UNRANKED, Record
-from parfimi.native.bits import popcount, signed
+from parfimi.native.bits import first_bits, popcount, signed
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u32, u64
 from parfimi.native.vectors import below, load, select, splat, store
@@ -79,7 +79,7 @@ def order_by_support(search: Record, count: int) -> None:
         return
     found, keys = u64(search.found), u64(search.keys)
     for index in range(0, count, 8):
-        inside = (1 << min(count - index, 8)) - 1
+        inside = first_bits(count - index, 8)
         store(keys, index, select(inside, load(found, index, 8), splat(np.uint64(0), 8)))
     # Counting the larger keys has no branch to mispredict, and costs less than the pairs to come.
     for index in range(count):

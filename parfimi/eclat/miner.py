@@ -1,77 +1,30 @@
-"""One thread's search: it owns the memory, starts tasks, and gives unstarted work away."""
-
-from typing import NamedTuple
+"""One thread's search: it starts tasks, advances them, and gives unstarted work away."""
 
 import numpy as np
 
 from parfimi.eclat.costs import Prices
-from parfimi.eclat.masks import SLOT_BITS
+from parfimi.eclat.goal import NO_CUTOFF, Goal
 from parfimi.eclat.root import Root
 from parfimi.eclat.search import resume
 from parfimi.eclat.state import (
     DONE,
-    MAX_TABLE_ITEMS,
     MOST_LISTED,
     NEEDS_MEMORY,
-    NODE,
-    PLANES,
-    SEARCH,
     UNRANKED,
 )
 from parfimi.eclat.task import Task
-from parfimi.model.families import HEADER, UNLIMITED, Families
+from parfimi.eclat.workspace import Workspace
+from parfimi.model.families import UNLIMITED, Families
 from parfimi.model.query import TARGETS
 from parfimi.model.tally import Tally
-from parfimi.native.pointers import LINE, address
-
-RECORD_WORDS = 1 << 16
-"""A block of records stays in cache until it is written."""
-NO_CUTOFF = 1e200
-"""A cutoff above the size of any subtree."""
-_FIRST_DEPTHS, _FIRST_ARENA = 24, 1 << 16
-
-
-class Roulette(NamedTuple):
-    """Makes a search a sample: small subtrees are entered at random, and weighted to make up."""
-
-    cutoff: float
-    """Subtrees expected to be at least this large are always entered."""
-    budget: int
-    """Cycles. A search that has spent them raises its cutoff, which biases nothing."""
-    seed: int
-    every_set: bool = True
-    """If not, a table is one record that stands for the work on it, as when counting."""
-    scale: float | None = None
-    """To sample work rather than itemsets: the database's transactions for each one here."""
-
-
-class Goal(NamedTuple):
-    """What a search reports."""
-
-    target: str
-    min_count: int
-    names: np.ndarray
-    """The id to report for each code, and then the ids that every itemset is to include."""
-    width: int
-    """No row has more items."""
-    shortest: int = 1
-    longest: int = UNLIMITED
-    listing: bool = True
-    """Whether to write records, or only the tally."""
-    is_streamed: bool = False
-    """Whether each block is written out as it comes, so that no family may be large."""
-    roulette: Roulette | None = None
+from parfimi.native.pointers import address
 
 
 class Miner:
     def __init__(self, root: Root, goal: Goal, prices: Prices) -> None:
         self.root, self.goal = root, goal
-        self._state = np.zeros(1, SEARCH)
-        self._search = self._state[0]
-        self._codes = int(root.node["entries"][0])
-        self._included = len(goal.names) - self._codes
-        self._nodes = np.zeros(goal.width + 2, NODE)
-        self._arrays: dict[str | int, np.ndarray] = {}
+        self._memory = memory = Workspace(root, goal)
+        self._search, self._nodes, self._arrays = memory.state[0], memory.nodes, memory.arrays
         self._task_share, self._task_span = 0.0, (0, 0)
         is_capped = goal.is_streamed and goal.listing and goal.target == "frequent"
         self._set(
@@ -81,20 +34,17 @@ class Miner:
             shortest=goal.shortest,
             longest=goal.longest,
             depth=-1,
-            records_limit=RECORD_WORDS,
             most_optional=MOST_LISTED if is_capped and not goal.roulette else UNLIMITED,
             walks_tables=goal.roulette.every_set if goal.roulette else goal.listing,
         )
         if goal.roulette:
             self._set(cutoff=goal.roulette.cutoff, random=goal.roulette.seed)
             self._set(samples_work=goal.roulette.scale is not None)
-            self._attach("notes", np.empty((RECORD_WORDS // HEADER + 4, 2)))
-        self._allocate()
 
     def start(self, task: Task) -> None:
         self._nodes[:1] = self.root.node
         root, ranks = self._nodes[0], self._arrays["ranks"]
-        root["fixed"], root["weight"] = self._included, task.weight
+        root["fixed"], root["weight"] = self._memory.included, task.weight
         root["scale"] = (self.goal.roulette and self.goal.roulette.scale) or 1
         self._set(depth=0, entering=len(task.prefix), top=len(task.prefix))
         self._task_share, self._task_span = task.share, (0, 0)
@@ -114,9 +64,9 @@ class Miner:
         if roulette and self.work > roulette.budget:
             search["cutoff"] = min(2 * search["cutoff"], NO_CUTOFF)
         while True:
-            status = resume(self._state, self._nodes, budget)
+            status = resume(self._memory.state, self._nodes, budget)
             if status == NEEDS_MEMORY:
-                self._grow(int(search["depth"]) + 1, 2 * int(search["wanted"]))
+                self._memory.grow(int(search["depth"]) + 1, 2 * int(search["wanted"]))
             elif status == DONE or not search["entering"]:  # Only an entered task can be split.
                 return status == DONE
 
@@ -148,7 +98,7 @@ class Miner:
 
     def supports_with(self, prefix: tuple[int, ...], items: np.ndarray) -> np.ndarray:
         """The support of the prefix joined with each item, or 0 where that is infrequent."""
-        supports = np.zeros(self._codes, np.int64)
+        supports = np.zeros(self.root.codes, np.int64)
         self.start(Task(prefix, items, 0))
         if not self.advance(0) and self._search["depth"] == len(prefix):
             depth = len(prefix)
@@ -190,7 +140,7 @@ class Miner:
         return int(self._nodes[depth]["next"]), int(self._nodes[depth]["end"])
 
     def _entries(self, depth: int, field: str) -> np.ndarray:
-        node, arena = self._nodes[depth], self._arrays[depth]
+        node, arena = self._nodes[depth], self._memory.arenas[depth]
         return arena[node[field] - address(arena) :][: 4 * node["extensions"]].view(np.uint32)
 
     def _root_share(self, first: int, end: int) -> float:
@@ -204,7 +154,7 @@ class Miner:
         node = self._nodes[depth]
         perfect = self._arrays["perfect"][: node["optional"]]  # The taker will find them again.
         items = np.concatenate([perfect, self._entries(depth, "items")[:end]])
-        prefix = tuple(self._arrays["path"][self._included : node["fixed"]].tolist())
+        prefix = tuple(self._arrays["path"][self._memory.included : node["fixed"]].tolist())
         share = (
             0.0
             if self._task_span[1]
@@ -215,54 +165,3 @@ class Miner:
     def _set(self, **fields: float) -> None:
         for name, value in fields.items():
             self._search[name] = value
-
-    def _allocate(self) -> None:
-        """Scratch space is sized for the worst case; pages that are never touched cost nothing."""
-        goal, rows = self.goal, self.root.rows + 64 * (PLANES + 2)
-        entries, length = self._codes + 64, goal.width + self._included + 2
-        for name, size in {
-            "ranks": 4 * entries,
-            "path": 4 * length,
-            "perfect": 4 * length,
-            "found": 8 * entries,
-            "keys": 16 * entries,
-            "gathered": 4 * self.root.cells + 2 * LINE,
-            "filtered": 4 * self.root.cells + 2 * LINE,
-            "gathered_ends": 8 * PLANES,
-            "plane_rows": 8 * PLANES,
-            "transposed": 2048,
-            "spare_cover": rows // 8 + LINE,
-            "masks": 16 * rows,
-            "mask_weights": 4 * rows,
-            "table": 4 << min(MAX_TABLE_ITEMS, max(self._codes, 6)),
-        }.items():
-            self._attach(name, _aligned_bytes(size).view(np.uint32))
-        self._attach("counts", np.zeros(entries, np.uint32))
-        self._attach("slots", np.zeros((min(4 * rows, 1 << SLOT_BITS), 2), np.uint64))
-        self._attach("dirty", np.zeros(entries // 32 + LINE, np.uint8))
-        self._attach("names", goal.names.astype(np.uint32))
-        self._arrays["path"][: self._included] = np.arange(self._codes, len(goal.names))
-        if goal.listing:
-            self._attach("records", np.empty(RECORD_WORDS + 2 * (HEADER + length), np.uint32))
-        self._attach("tally", np.zeros((0, length if goal.target == "frequent" else 1), np.int64))
-        self._search["tally_stride"] = self._arrays["tally"].shape[1]
-        for depth in range(1, min(_FIRST_DEPTHS, len(self._nodes))):
-            self._grow(depth, _FIRST_ARENA)
-
-    def _grow(self, depth: int, size: int) -> None:
-        self._arrays[depth] = arena = _aligned_bytes(size + LINE)
-        self._nodes[depth]["memory"], self._nodes[depth]["capacity"] = address(arena), size
-        tally = self._arrays["tally"]
-        deepest = depth if self.goal.target in ("frequent", "generators") else self.goal.width
-        lengths = self._included + deepest + MAX_TABLE_ITEMS + 2
-        if lengths > len(tally):
-            self._attach("tally", np.zeros((2 * lengths, tally.shape[1]), np.int64))
-            self._arrays["tally"][: len(tally)] = tally
-
-    def _attach(self, name: str, array: np.ndarray) -> None:
-        self._arrays[name], self._search[name] = array, address(array)
-
-
-def _aligned_bytes(size: int) -> np.ndarray:
-    raw = np.empty(size + 2 * LINE, np.uint8)
-    return raw[-address(raw) % LINE :][: size + -size % LINE]

@@ -37,6 +37,10 @@ class Root(NamedTuple):
     rows: int
     cells: int
 
+    @property
+    def codes(self) -> int:
+        return int(self.node["entries"][0])
+
 
 def is_dense(supports: np.ndarray, transactions: int, min_count: int, prices: Prices) -> bool:
     """Whether the root should be bitmaps. It needs only the items' counts, so ranks agree."""

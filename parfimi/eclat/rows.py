@@ -11,7 +11,14 @@ import numpy as np
 from parfimi.eclat.bitmaps import column_stride, lay_out, point_at
 from parfimi.eclat.state import ROWS, Record
 from parfimi.eclat.work import spend
-from parfimi.native.bits import leading_zeros, popcount, prefetch, signed, trailing_zeros
+from parfimi.native.bits import (
+    first_bits,
+    leading_zeros,
+    popcount,
+    prefetch,
+    signed,
+    trailing_zeros,
+)
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u8, u32, u64
 from parfimi.native.shuffles import compress
@@ -126,7 +133,7 @@ def _drop_short_rows(cells: Any, start: int, stop: int, out: Any, size: int) -> 
     """Copy the runs of two or more items, each with its end. Returns the new size, and the rows."""
     rows, before = 0, 0
     for at in range(start, stop, LANES):
-        inside = (1 << min(stop - at, LANES)) - 1
+        inside = signed(first_bits(stop - at, LANES))
         piece = load(cells, at, LANES)
         # Bit i + 2 says whether cell i is an item, from two cells before the piece to one after.
         items = (signed(at_least(piece, 1)) & inside | (cells[at + LANES] != 0) << LANES) << 2

@@ -8,7 +8,7 @@ import numpy as np
 from parfimi.eclat.masks import GOLDEN
 from parfimi.eclat.rows import LANES
 from parfimi.model.database import Block, narrowest
-from parfimi.native.bits import leading_zeros, signed
+from parfimi.native.bits import first_bits, leading_zeros, signed
 from parfimi.native.jit import inline, kernel
 from parfimi.native.threads import Threads
 from parfimi.native.vectors import equal, load, select, splat, store, swap_lanes, total
@@ -95,7 +95,7 @@ def _merge(rows: WeightedBlock) -> WeightedBlock:
 
 @inline
 def _row_piece(items: np.ndarray, at: int, end: int) -> np.ndarray:
-    inside = (np.uint64(1) << np.uint64(min(end - at, LANES))) - np.uint64(1)
+    inside = first_bits(end - at, LANES)
     return select(inside, load(items, at, LANES) + 1, splat(np.uint32(0), LANES))
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from parfimi.cluster.team import Team
 from parfimi.eclat.costs import Prices
-from parfimi.eclat.miner import Goal, Miner, Roulette
+from parfimi.eclat.goal import Goal, Roulette
+from parfimi.eclat.miner import Miner
 from parfimi.eclat.records import HUGE
 from parfimi.eclat.root import Root
 from parfimi.eclat.task import Task

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from parfimi.eclat.costs import Prices
-from parfimi.eclat.miner import NO_CUTOFF, Goal, Miner, Roulette
+from parfimi.eclat.goal import NO_CUTOFF, Goal, Roulette
+from parfimi.eclat.miner import Miner
 from parfimi.eclat.records import Shapes
 from parfimi.eclat.root import Root
 from parfimi.eclat.task import Task

@@ -6,7 +6,8 @@ import numpy as np
 
 from parfimi.eclat.costs import Prices
 from parfimi.eclat.crew import Crew
-from parfimi.eclat.miner import Goal, Miner
+from parfimi.eclat.goal import Goal
+from parfimi.eclat.miner import Miner
 from parfimi.eclat.records import Shapes
 from parfimi.eclat.task import Task
 from parfimi.job.checkpoint import Checkpoint

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parfimi.eclat.miner import Goal
+from parfimi.eclat.goal import Goal
 from parfimi.job.context import Job
 from parfimi.job.count import count_levels
 from parfimi.job.recode import Recoded, recode

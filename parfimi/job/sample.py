@@ -13,7 +13,8 @@ from parfimi.balance.sizes import database_sample_size, itemset_sample_size
 from parfimi.cluster.team import Team
 from parfimi.eclat.costs import Prices
 from parfimi.eclat.crew import Consumer, Crew
-from parfimi.eclat.miner import Goal, Miner, Roulette
+from parfimi.eclat.goal import Goal, Roulette
+from parfimi.eclat.miner import Miner
 from parfimi.eclat.root import Root
 from parfimi.eclat.task import Task
 from parfimi.job.context import Job
@@ -78,8 +79,7 @@ def draw_rows(rng: np.random.Generator, block: Block, chance: float) -> Block:
 
 def search_sample(root: Root, goal: Goal, consume: Consumer, job: Job, team: Team) -> Guess:
     """The items' classes are dealt out, and an idle rank takes work from a busy one (7.1.2)."""
-    codes = int(root.node["entries"][0])
-    bounds = np.unique(np.linspace(0, codes, 4 * team.size + 1).astype(int)).tolist()
+    bounds = np.unique(np.linspace(0, root.codes, 4 * team.size + 1).astype(int)).tolist()
     tasks = [Task.of_root(*span) for span in pairwise(bounds)]
     with Crew(goal, Prices.of_this_cpu(), job.threads.count, consume) as crew:
         crew.add(root, tasks[team.rank :: team.size][::-1])

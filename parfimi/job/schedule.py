@@ -9,7 +9,8 @@ from parfimi.balance.lpt import lpt_schedule
 from parfimi.balance.qkp import qkp_schedule
 from parfimi.balance.reservoir import Reservoir
 from parfimi.eclat.costs import Prices
-from parfimi.eclat.miner import Goal, Miner
+from parfimi.eclat.goal import Goal
+from parfimi.eclat.miner import Miner
 from parfimi.eclat.task import Task
 from parfimi.eclat.weighted import concatenate
 from parfimi.job.context import Job

@@ -10,6 +10,7 @@ from numba import types
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
+from parfimi.native.jit import inline
 from parfimi.native.vectors import call_llvm
 
 _WORD = ir.IntType(64)
@@ -29,6 +30,12 @@ def target_cpu() -> tuple[str, frozenset[str]]:
 def has_fast_extract() -> bool:
     name, features = target_cpu()
     return "bmi2" in features and name not in _MICROCODED_PEXT
+
+
+@inline
+def first_bits(count: Any, most: int) -> Any:
+    """A bit for each of the first `count` of `most` lanes; `count` may be out of range."""
+    return np.uint64((1 << min(max(count, 0), most)) - 1)
 
 
 @intrinsic

@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from parfimi.native.lists import LANES
-from parfimi.native.vectors import Vector, _lane_flags, call_llvm
+from parfimi.native.vectors import Vector, call_llvm, lane_flags
 
 _VECTOR = Vector(types.uint32, LANES)
 
@@ -19,7 +19,7 @@ def load_lanes(typing: Any, memory: Any, index: Any, bits: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(memory)(context, builder, args[0]).data
         place = builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.ir.as_pointer())
-        flags, zeros = _lane_flags(builder, args[2], _VECTOR), ir.Constant(_VECTOR.ir, None)
+        flags, zeros = lane_flags(builder, args[2], _VECTOR), ir.Constant(_VECTOR.ir, None)
         name = f"llvm.masked.load.v{LANES}i32.p0"
         return call_llvm(builder, name, _VECTOR.ir, place, ir.IntType(32)(1), flags, zeros)
 

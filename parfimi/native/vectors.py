@@ -37,7 +37,7 @@ def call_llvm(builder: Any, name: str, returns: Any, *args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
-def _suffix(vector: Vector) -> str:
+def llvm_suffix(vector: Vector) -> str:
     return f"v{vector.lanes}i{vector.lane.bitwidth}"
 
 
@@ -55,7 +55,7 @@ def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vecto
     return _pick(builder, first, first, [0] * vector.lanes)
 
 
-def _place(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+def vector_address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
     """The address of the vector at `memory[index]`, the first two arguments."""
     memory, index = args[0], context.cast(builder, args[1], signature.args[1], types.intp)
     if isinstance(signature.args[0], types.Array):
@@ -67,7 +67,7 @@ def _place(context: Any, builder: Any, signature: Any, args: Any, vector: Vector
     return builder.bitcast(builder.gep(memory, [index]), vector.ir.as_pointer())
 
 
-def _lane_flags(builder: Any, bits: Any, vector: Vector) -> Any:
+def lane_flags(builder: Any, bits: Any, vector: Vector) -> Any:
     narrow = builder.trunc(bits, ir.IntType(vector.lanes))
     return builder.bitcast(narrow, ir.VectorType(ir.IntType(1), vector.lanes))
 
@@ -80,7 +80,7 @@ def load(typing: Any, memory: Any, index: Any, lanes: Any) -> Any:
     vector = Vector(memory.dtype, lanes.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_place(context, builder, signature, args, vector), align=1)
+        return builder.load(vector_address(context, builder, signature, args, vector), align=1)
 
     return vector(memory, index, lanes), emit
 
@@ -88,7 +88,7 @@ def load(typing: Any, memory: Any, index: Any, lanes: Any) -> Any:
 @intrinsic
 def store(typing: Any, memory: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _place(context, builder, signature, args, vector), align=1)
+        builder.store(args[2], vector_address(context, builder, signature, args, vector), align=1)
 
     return types.void(memory, index, vector), emit
 
@@ -159,7 +159,7 @@ def select(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
     """The lanes of `chosen` whose bit is set, and those of `other` elsewhere."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(_lane_flags(builder, args[0], chosen), args[1], args[2])
+        return builder.select(lane_flags(builder, args[0], chosen), args[1], args[2])
 
     return chosen(types.uint64, chosen, other), emit
 
@@ -167,7 +167,7 @@ def select(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
 @intrinsic
 def lane_popcounts(typing: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return call_llvm(builder, f"llvm.ctpop.{_suffix(vector)}", vector.ir, args[0])
+        return call_llvm(builder, f"llvm.ctpop.{llvm_suffix(vector)}", vector.ir, args[0])
 
     return vector(vector), emit
 
@@ -177,7 +177,7 @@ def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes, in the lanes' own width."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name = f"llvm.vector.reduce.add.{_suffix(vector)}"
+        name = f"llvm.vector.reduce.add.{llvm_suffix(vector)}"
         return call_llvm(builder, name, vector.ir.element, args[0])
 
     return vector.lane(vector), emit

@@ -11,7 +11,7 @@ import numpy as np
 
 from parfimi.model.errors import LimitError
 from parfimi.model.ragged import Ragged
-from parfimi.native.bits import prefetch, trailing_zeros
+from parfimi.native.bits import first_bits, prefetch, trailing_zeros
 from parfimi.native.jit import inline, kernel
 from parfimi.native.lists import LANES
 from parfimi.native.masked import load_lanes
@@ -177,7 +177,7 @@ def set_hash(items: np.ndarray, start: int, stop: int) -> np.uint64:
 @inline
 def load_subset(subset: Subset, done: int) -> Any:
     """A vector of the subset's items after the first `done`, with zeros past its end."""
-    lanes, early = _first_lanes(subset.length - done), _first_lanes(subset.gap - done)
+    lanes, early = first_bits(subset.length - done, LANES), first_bits(subset.gap - done, LANES)
     before = load_lanes(subset.items, subset.start + done, early)
     return before | load_lanes(subset.items, subset.start + done + 1, lanes & ~early)
 
@@ -223,14 +223,8 @@ def _holds(table: Buckets, position: int, subset: Subset) -> bool:
     if table.offsets[np.uint64(position + 1)] - start != subset.length:
         return False
     while done < subset.length:
-        own = load_lanes(table.items, start + done, _first_lanes(subset.length - done))
+        own = load_lanes(table.items, start + done, first_bits(subset.length - done, LANES))
         if equal(own, load_subset(subset, done)) != _ALL_LANES:
             return False
         done += LANES
     return True
-
-
-@inline
-def _first_lanes(count: Any) -> np.uint64:
-    """A bit for each of the first `count` lanes; `count` may be out of range."""
-    return np.uint64((1 << min(max(count, 0), LANES)) - 1)

@@ -4,17 +4,13 @@ Each may scribble on the `NUMBER_BYTES` that follow its start.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from parfimi.native import vectors
-from parfimi.native.bits import trailing_zeros
+from parfimi.native.bits import signed, trailing_zeros
 from parfimi.native.jit import inline, routine
 
-signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
-"""In a kernel, `int` would leave an unsigned number unsigned."""
 NUMBER_BYTES = 48
 _SIGNIFICANT = 15
 _ZERO, _POINT, _MINUS, _EXPONENT = b"0.-e"

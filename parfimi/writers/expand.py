@@ -8,7 +8,7 @@ from parfimi.model.families import COUNT, HEADER, Catalog, Families
 from parfimi.model.itemsets import Itemsets
 from parfimi.model.query import Query
 from parfimi.native import vectors
-from parfimi.native.bits import popcount
+from parfimi.native.bits import first_bits, popcount
 from parfimi.native.jit import inline, kernel
 from parfimi.native.lists import LANES, copy_vectors, fixed_order, take
 from parfimi.native.threads import Threads
@@ -59,7 +59,7 @@ def _rank(items: np.ndarray, start: int, length: int, item: int) -> int:
     rank = 0
     for index in range(0, length, LANES):
         smaller = vectors.below(vectors.load(items, start + index, LANES), item)
-        rank += popcount(smaller & np.uint64((1 << min(length - index, LANES)) - 1))
+        rank += popcount(smaller & first_bits(length - index, LANES))
     return rank
 
 

@@ -11,9 +11,10 @@ import numpy as np
 
 from parfimi.model.families import COUNT, HEADER, Families
 from parfimi.native import vectors
+from parfimi.native.bits import signed
 from parfimi.native.jit import inline, kernel, routine
 from parfimi.native.pointers import aligned_zeros
-from parfimi.writers.digits import NUMBER_BYTES, signed, write_real, write_whole
+from parfimi.writers.digits import NUMBER_BYTES, write_real, write_whole
 from parfimi.writers.spelling import BUFFER_BYTES, PADDING, Words, copy_text, copy_word
 from parfimi.writers.split import MOST_OPTIONAL, plain_pieces, read_header
 

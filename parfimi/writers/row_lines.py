@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parfimi.native.bits import signed
 from parfimi.native.jit import inline, kernel
 from parfimi.writers.columns import Table, list_columns, slices
-from parfimi.writers.digits import NUMBER_BYTES, signed, write_real, write_rounded, write_whole
+from parfimi.writers.digits import NUMBER_BYTES, write_real, write_rounded, write_whole
 from parfimi.writers.spelling import BUFFER_BYTES, PADDING, Words, copy_word
 
 _ROWS_AT_ONCE = 1 << 14

@@ -17,8 +17,8 @@ from parfimi.model.families import (
     NEW_OPTIONAL,
     Families,
 )
+from parfimi.native.bits import signed
 from parfimi.native.jit import inline, kernel
-from parfimi.writers.digits import signed
 
 MOST_OPTIONAL = 12
 PIECE_ITEMS = 1 << 19
