@@ -22,7 +22,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", choices=[*EXPERIMENTS, "job"])
     parser.add_argument("--work", type=Path, default=Path("build"), help="for data and results")
-    parser.add_argument("--only", default="", help="data sets whose name holds this")
+    parser.add_argument("--only", default="", help="a pattern for the names of data sets")
     parser.add_argument("--plot", type=Path, help="a PNG file to draw")
     options, job = parser.parse_known_args()
     options.work.mkdir(parents=True, exist_ok=True)
@@ -37,7 +37,7 @@ def main() -> None:
             print("| " + " | ".join(cells) + " |\n" + "|---" * len(cells) + "|")
         print("| " + " | ".join(map(_cell, cells.values())) + " |", flush=True)
         rows.append(row)
-        (options.work / f"{options.experiment}{options.only}.json").write_text(json.dumps(rows))
+        (options.work / f"{options.experiment}.json").write_text(json.dumps(rows))
     if options.plot:
         plots.plot(options.experiment, rows, options.plot)
 

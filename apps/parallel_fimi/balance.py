@@ -1,5 +1,6 @@
 """How good the static schedule is. Each experiment yields the rows of a table."""
 
+import re
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -30,7 +31,7 @@ def load_error(work: Path, only: str) -> Iterator[dict]:
     """Figures 2 to 4: how far each rank's part of the itemsets lies from 1/P."""
     sizes = list(product((14450, 42856), (26492, 1001268)))
     for (name, count), ranks in product(SHORT_JOBS.items(), (5, 10)):
-        if only not in name:
+        if not re.search(only, name):
             continue
         job = [quest(name, work), "--min-count", 2 * count, *AS_IN_THE_PAPER]
         jobs = [
@@ -116,7 +117,7 @@ def simulation(work: Path, only: str) -> Iterator[dict]:
     and receiving the root do not.
     """
     for name, count in SHORT_JOBS.items():
-        if only not in name:
+        if not re.search(only, name):
             continue
         lab = _Lab(quest(name, work), count)
         codes = range(len(lab.recoded.supports))
@@ -144,7 +145,7 @@ def simulation(work: Path, only: str) -> Iterator[dict]:
 def characteristics(work: Path, only: str) -> Iterator[dict]:
     """Appendix A: the lengths of frequent and maximal sets, and of maximal sets' intersections."""
     for name, count in SHORT_JOBS.items():
-        if only not in name:
+        if not re.search(only, name):
             continue
         data, rng = parfimi.read(quest(name, work)), np.random.default_rng(0)
         maximal = [

@@ -1,12 +1,14 @@
 """Projected speed-ups. Each experiment yields the rows of a table."""
 
+import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from apps.parallel_fimi.runs import measure, quest, same_answer
+from apps.parallel_fimi.runs import Run, measure, quest, same_answer
 
 LONG_JOBS = {
-    "T500I0.1P100PL20TL50": 14500,
+    "T500I0.1P100PL20TL50": 19000,
     "T500I0.1P250PL10TL40": 9300,
     "T500I0.1P50PL10TL40": 7600,
     "T500I0.1P50PL20TL40": 5600,
@@ -44,33 +46,32 @@ PAPER = {
 AS_IN_THE_PAPER = ["--static", "--weigh", "count", "--algorithm", "eclat"]
 
 
-def compare(job: list, ranks: int = 20, static: bool = True) -> dict:
-    """One rank against many, by default and with `--static`."""
-    (alone,) = measure(1, [job])
-    runs = measure(ranks, [job, [*job, "--static"]][: 1 + static])
+def compare(job: list, alone: Run | None = None, static: bool = True) -> dict:
+    """One rank against 20, by default and with `--static`."""
+    alone = alone or measure(1, [job])[0]
+    runs = measure(20, [job, [*job, "--static"]][: 1 + static])
     same_answer(alone, *runs)
     row = {"itemsets": sum(alone.itemsets), "one rank, s": alone.seconds}
     for name, run in zip(("default", "static"), runs, strict=False):
         row[name] = alone.seconds / run.seconds
     row["phase 1, %"] = 100 * runs[0].steps.get("sample", 0) / runs[0].seconds
-    return row | {"steps": [run.steps for run in runs]}
+    return row | {"steps": [run.steps for run in (alone, *runs)]}
 
 
 def long_jobs(work: Path, only: str) -> Iterator[dict]:
-    """The data sets of Table 2 on 20 ranks."""
-    for name, count in LONG_JOBS.items():
-        if only in name:
-            yield {
-                "data": name,
-                "count": count,
-                **compare([quest(name, work), "--min-count", count]),
-            }
+    """The data sets of Table 2 on 20 ranks. The runs on one rank go two at a time."""
+    names = [name for name in LONG_JOBS if re.search(only, name)]
+    jobs = [[quest(name, work), "--min-count", LONG_JOBS[name]] for name in names]
+    with ThreadPoolExecutor(2) as pool:
+        lone_runs = list(pool.map(lambda job: measure(1, [job])[0], jobs))
+    for name, job, alone in zip(names, jobs, lone_runs, strict=True):
+        yield {"data": name, "count": LONG_JOBS[name], **compare(job, alone)}
 
 
 def variants(work: Path, only: str) -> Iterator[dict]:
     """The paper's three variants, run its way, beside its Tables 5 to 7 and our defaults."""
     for name, count in SHORT_JOBS.items():
-        if only not in name:
+        if not re.search(only, name):
             continue
         job = [quest(name, work), "--min-count", count]
         (alone,) = measure(1, [job])
@@ -86,7 +87,7 @@ def variants(work: Path, only: str) -> Iterator[dict]:
 
 def sample_sizes(work: Path, only: str) -> Iterator[dict]:
     """Sizes from Tables 3 and 4, on 20 ranks."""
-    name, count = next(job for job in SHORT_JOBS.items() if only in job[0])
+    name, count = next(job for job in SHORT_JOBS.items() if re.search(only, job[0]))
     job = [quest(name, work), "--min-count", count]
     sizes = [(10000, 19869), (10000, 33115), (14450, 13246), (14450, 39738), (20000, 26492)]
     jobs = [[*job, *AS_IN_THE_PAPER, "--db-sample", d, "--itemset-sample", f] for d, f in sizes]
@@ -99,7 +100,7 @@ def sample_sizes(work: Path, only: str) -> Iterator[dict]:
 
 def slow_rank(work: Path, only: str) -> Iterator[dict]:
     """One of 8 ranks burns four times the CPU for the same work."""
-    name, count = next(job for job in SHORT_JOBS.items() if only in job[0])
+    name, count = next(job for job in SHORT_JOBS.items() if re.search(only, job[0]))
     job = [quest(name, work), "--min-count", count * 4 // 5]
     jobs = [job, [*job, "--static"]]
     for mode, even, slowed in zip(

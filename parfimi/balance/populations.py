@@ -1,37 +1,68 @@
-"""What each variant of Phase 1 samples. A function here feeds a miner's last block to a sampler."""
+"""What each variant of Phase 1 samples, and the buffer between a search and its reservoir."""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from parfimi.balance.reservoir import Sampler
-from parfimi.eclat.miner import Miner
+from parfimi.balance.reservoir import Reservoir, Sampler
 from parfimi.eclat.records import Shapes
+from parfimi.model.families import Families
+
+Population = Callable[[Families, np.ndarray], tuple[Shapes, np.ndarray]]
+"""From a block and its notes: the families to draw subsets of, and how many members each is."""
 
 _WRITING_CYCLES = 10
 """Per itemset."""
+_BUFFER_WORDS = 1 << 20
 
 
-def itemsets(sampler: Sampler, miner: Miner) -> None:
+def itemsets(families: Families, notes: np.ndarray) -> tuple[Shapes, np.ndarray]:
     """Parallel-FIMI-RESERVOIR: every itemset of the database sample is equally likely."""
-    shapes = Shapes.of(miner.families)
-    sizes = shapes.sizes(miner.goal.shortest, miner.goal.longest)
-    sampler.add(miner.families, shapes, miner.notes[:, 0] * sizes)
+    shapes = Shapes.of(families)
+    return shapes, notes[:, 0] * shapes.sizes(families.shortest, families.longest)
 
 
-def work(sampler: Sampler, miner: Miner) -> None:
-    """The paper's future work: an itemset is as likely as it is costly to find and to write."""
-    shapes, (weights, cycles) = Shapes.of(miner.families), miner.notes.T
-    if miner.goal.roulette and miner.goal.roulette.every_set:
-        sets = weights * shapes.sizes(miner.goal.shortest, miner.goal.longest)
-        cycles = cycles + _WRITING_CYCLES * sets
-    sampler.add(miner.families, shapes, cycles)
+def work_to_find(families: Families, notes: np.ndarray) -> tuple[Shapes, np.ndarray]:
+    """The paper's future work: an itemset is as likely as it is costly."""
+    return Shapes.of(families), notes[:, 1]
 
 
-def modified_coverage(sampler: Sampler, miner: Miner) -> None:
+def work_to_write(families: Families, notes: np.ndarray) -> tuple[Shapes, np.ndarray]:
+    shapes, sets = itemsets(families, notes)
+    return shapes, notes[:, 1] + _WRITING_CYCLES * sets
+
+
+def modified_coverage(families: Families, notes: np.ndarray) -> tuple[Shapes, np.ndarray]:
     """Parallel-FIMI-SEQ and -PAR (5.2.1): a maximal set m, with odds 2^|m|, and a subset of it.
 
     The maximal sets stream through the reservoir, so none is stored.
     """
-    counts, lengths, none = Shapes.of(miner.families)
+    counts, lengths, none = Shapes.of(families)
     powersets = Shapes(counts, none, lengths)
-    sizes = powersets.sizes(0, int(np.max(lengths, initial=0)))
-    sampler.add(miner.families, powersets, miner.notes[:, 0] * sizes)
+    return powersets, notes[:, 0] * powersets.sizes(0, families.longest)
+
+
+class Collector:
+    """Samples what one thread finds. It waits for large blocks, and most trial passes end first."""
+
+    def __init__(self, population: Population, size: int, seed: Sequence[int]) -> None:
+        self.work = 0.0
+        """Cycles that the searched classes are predicted to take in full."""
+        self._population, self._sampler = population, Sampler(size, seed)
+        self._blocks: list[tuple[Families, np.ndarray]] = []
+        self._words = 0
+
+    def add(self, families: Families, notes: np.ndarray) -> None:
+        self.work += float(notes[:, 1].sum())
+        self._blocks.append((families._replace(records=families.records.copy()), notes.copy()))
+        self._words += len(families.records)
+        if self._words > _BUFFER_WORDS:
+            self.flush()
+
+    def flush(self) -> Reservoir:
+        if self._blocks:
+            blocks, notes = zip(*self._blocks, strict=True)
+            (families,) = Families.joined(blocks)
+            self._sampler.add(families, *self._population(families, np.concatenate(notes)))
+            self._blocks, self._words = [], 0
+        return self._sampler.reservoir

@@ -9,6 +9,7 @@ from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import u32
 
 SHARE, SQUEEZE, MERGE, TABULATE = range(4)
+_FEARED_CORRELATION = 0.3
 FEW_EXTENSIONS = 5
 """Up to here a subtree is too small to repay any rebuilding, or the time to think about it."""
 
@@ -39,10 +40,31 @@ class Prices(NamedTuple):
         return prices._replace(vector=6.0, table_cell=0.6)
 
 
-@routine
+@inline
 def expected_candidates(search: Record, node: Record, support: int) -> float:
-    """How many supports the subtree will count, were each extension as likely as their mean."""
-    count, mean = node.extensions, 0.0
+    """How many supports the subtree will count."""
+    return _candidates(search, node, support, node.extensions, search.correlation)
+
+
+@inline
+def feared_candidates(search: Record, node: Record, support: int) -> float:
+    """As many as it may well count, if its likeliest extensions belong to one pattern.
+
+    A sample loses far more by overlooking a large subtree than by entering a small one.
+    """
+    feared, count = 0.0, node.extensions
+    while count > 1:
+        feared = max(feared, _candidates(search, node, support, count, _FEARED_CORRELATION))
+        count = 2 * count // 3
+    return feared
+
+
+@routine
+def _candidates(
+    search: Record, node: Record, support: int, count: int, correlation: float
+) -> float:
+    """For the first `count` extensions, were each as likely as their mean."""
+    mean = 0.0
     for entry in range(count):
         mean += u32(node.supports)[entry]
     level = mean / count
@@ -51,7 +73,7 @@ def expected_candidates(search: Record, node: Record, support: int) -> float:
     for size in range(1, min(count, search.longest - node.fixed)):
         sets *= (count - size) / (size + 1) * imperfect
         imperfect *= 1 - search.perfect_rate  # A perfect extension halves the sets to visit.
-        ratio += (1 - ratio) * search.correlation
+        ratio += (1 - ratio) * correlation
         level, before = level * ratio, level
         candidates += sets
         if level < search.min_count:

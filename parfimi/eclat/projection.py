@@ -65,9 +65,10 @@ def inherit(search: Record, node: Record, child: Record, cover: int) -> None:
 
 
 @routine
-def rebuild(search: Record, node: Record, child: Record, candidates: float) -> bool:
+def rebuild(search: Record, node: Record, child: Record, support: int) -> bool:
     """Improve on a child's bitmaps where that pays. Returns False if it needs more memory."""
     rows = count_rows(child.cover, child.words)
+    candidates = costs.expected_candidates(search, child, support)
     choice = costs.choose_bitmaps(search, child, rows, candidates)
     if choice == costs.SHARE or (node.kind == ROWS and choice != costs.TABULATE):
         return True

@@ -117,15 +117,14 @@ def _project(search: Record, node: Record, child: Record, held: tuple[int, int])
 @routine
 def _plan_subtree(search: Record, node: Record, child: Record, support: int) -> bool:
     """Skip the subtree, settle it at once, or improve its data."""
-    candidates = costs.expected_candidates(search, child, support)
-    if search.cutoff > 0 and not search.entering and not _survives(search, child, candidates):
+    if search.cutoff > 0 and not search.entering and not _survives(search, child, support):
         return True
     may_settle, search.visit_weight = not search.entering, child.weight
     if child.kind == BITMAPS:
         if search.target == MAXIMAL and may_settle and _look_ahead(search, child):
             return True
         is_large = child.extensions > costs.FEW_EXTENSIONS
-        if is_large and not rebuild(search, node, child, candidates):
+        if is_large and not rebuild(search, node, child, support):
             return False
         if child.kind == TABLE and not search.walks_tables:
             tally_table(search, child)
@@ -135,9 +134,9 @@ def _plan_subtree(search: Record, node: Record, child: Record, support: int) -> 
 
 
 @inline
-def _survives(search: Record, child: Record, candidates: float) -> bool:
+def _survives(search: Record, child: Record, support: int) -> bool:
     """Russian roulette: enter a small subtree only by chance, and weigh it by the inverse."""
-    size = child.extensions + candidates
+    size = child.extensions + costs.feared_candidates(search, child, support)
     if search.samples_work and child.kind == BITMAPS:
         size = costs.expected_cycles(search, child, size)
     if search.walks_tables:  # Every itemset counts, not just the work to find its family.

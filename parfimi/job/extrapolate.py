@@ -40,7 +40,7 @@ def refine(
         allowed, spent = max(budget(), floor.work // 2), last.work - floor.work
         if spent > allowed / 3:
             break
-        cutoff = last.largest_gamble * max(spent / allowed, 1 / 64)
+        cutoff = last.largest_gamble * max((spent / allowed) ** 1.3, 1 / 1000)
         limit = floor.work + 3 * allowed
         last = search(cutoff, limit)
     return last, lambda: search(cutoff, limit)

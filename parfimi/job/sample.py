@@ -1,14 +1,13 @@
 """Phase 1 (section 7.1): a sample of the database, then a sample of its frequent itemsets."""
 
-import threading
-from collections import defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from parfimi.balance import populations
-from parfimi.balance.reservoir import Reservoir, Sampler, hypergeometric_draw, merge, thin
+from parfimi.balance.populations import Collector, Population
+from parfimi.balance.reservoir import Reservoir, hypergeometric_draw, merge, thin
 from parfimi.balance.sizes import database_sample_size, itemset_sample_size
 from parfimi.cluster.team import Team
 from parfimi.eclat.costs import Prices
@@ -24,9 +23,10 @@ from parfimi.job.rounds import SharedRoot, run_rounds
 from parfimi.job.share import Share
 from parfimi.model.database import Block
 from parfimi.model.ragged import Ragged
+from parfimi.model.tuning import Tuning
 
-LEAST_SCALED_COUNT = 40
-"""Below this, chance alone makes the sample's lattice much larger than the real one."""
+LEAST_SCALED_COUNT = 200
+"""Below this, chance decides too much about which patterns are frequent in the sample."""
 MOST_SAMPLED_ITEMS = 1 << 22
 FIRST_BUDGET, LARGEST_BUDGET = 20_000_000, 5_000_000_000
 """Cycles per rank."""
@@ -84,8 +84,10 @@ def search_sample(root: Root, goal: Goal, consume: Consumer, job: Job, team: Tea
     with Crew(goal, Prices.of_this_cpu(), job.threads.count, consume) as crew:
         crew.add(root, tasks[team.rank :: team.size][::-1])
         run_rounds(crew, team, SharedRoot(root))
-        passes = team.allgather(crew.results()[1:])
-    return Guess(sum(work for work, _ in passes), max(gamble for _, gamble in passes))
+    passes = np.zeros((team.size, 2))
+    passes[team.rank] = crew.results()[1:]
+    work, gambles = team.sum(passes).T
+    return Guess(int(work.sum()), gambles.max())
 
 
 def sample_itemsets(sample: DatabaseSample, goal: Goal, job: Job) -> Reservoir:
@@ -99,48 +101,46 @@ def sample_itemsets(sample: DatabaseSample, goal: Goal, job: Job) -> Reservoir:
     return _fill_reservoir(sample, goal, size, job, Team()) if team.rank == 0 else Reservoir.empty()
 
 
+def _variant(sample: DatabaseSample, goal: Goal, tuning: Tuning) -> tuple[Goal, Population]:
+    """The search of the sample, but for its roulette's numbers, and what it is a sample of."""
+    codes = np.arange(sample.root.codes)
+    longest = goal.longest - (len(goal.names) - len(codes))
+    own = Goal(goal.target, sample.min_count, codes, goal.width, longest=longest)
+    own = own._replace(roulette=Roulette(0, 0, 0))
+    if tuning.sampler != "reservoir":
+        return own._replace(target="maximal", longest=goal.width), populations.modified_coverage
+    if tuning.weigh == "count":
+        return own, populations.itemsets
+    own = own._replace(roulette=Roulette(0, 0, 0, goal.listing, sample.scale))
+    return own, populations.work_to_write if goal.listing else populations.work_to_find
+
+
 def _fill_reservoir(
     sample: DatabaseSample, goal: Goal, size: int, job: Job, team: Team
 ) -> Reservoir:
-    tuning, threads = job.tuning, team.size * job.threads.count
-    feed = populations.work if tuning.weigh == "work" else populations.itemsets
-    every_set = goal.listing or tuning.weigh == "count"
-    codes = np.arange(len(sample.share.supports))
-    longest = goal.longest - (len(goal.names) - len(codes))
-    goal = Goal(goal.target, sample.min_count, codes, goal.width, longest=longest)
-    if tuning.sampler != "reservoir":
-        feed, goal = (
-            populations.modified_coverage,
-            goal._replace(target="maximal", longest=goal.width),
-        )
-    scale = sample.scale if feed is populations.work else None
-    samplers: dict[int, Sampler] = {}
-    estimated_work: dict[int, float] = defaultdict(float)
+    goal, population = _variant(sample, goal, job.tuning)
+    rng = np.random.default_rng([job.tuning.seed, team.rank])
+    collectors: dict[Miner, Collector] = {}
     budget = FIRST_BUDGET * team.size
 
     def consume(miner: Miner) -> None:
-        thread = threading.get_ident()
-        if thread not in samplers:
-            samplers[thread] = Sampler(size, [tuning.seed, team.rank, len(samplers), 2])
-        feed(samplers[thread], miner)
-        estimated_work[thread] += float(miner.notes[:, 1].sum())
+        if miner not in collectors:
+            collectors[miner] = Collector(population, size, rng.integers(2**62, size=1).tolist())
+        collectors[miner].add(miner.families, miner.notes)
 
     def search(cutoff: float, limit: int) -> Guess:
         nonlocal budget
-        samplers.clear()
-        estimated_work.clear()
-        seed = int(
-            np.random.default_rng([tuning.seed, team.rank, int(cutoff) % 2**60]).integers(2**62)
-        )
-        roulette = Roulette(cutoff, limit // threads, seed, every_set, scale)
+        assert goal.roulette
+        collectors.clear()
+        each, seed = limit // (team.size * job.threads.count), int(rng.integers(2**62))
+        roulette = goal.roulette._replace(cutoff=cutoff, budget=each, seed=seed)
         done = search_sample(sample.root, goal._replace(roulette=roulette), consume, job, team)
-        affordable = _BUDGET_SHARE * sum(team.allgather(sum(estimated_work.values())))
-        budget = int(max(budget, min(affordable, LARGEST_BUDGET * team.size)))
+        (whole,) = team.sum(np.array([sum(own.work for own in collectors.values())], float))
+        budget = int(max(budget, min(_BUDGET_SHARE * whole, LARGEST_BUDGET * team.size)))
         return done
 
     refine(search, lambda: budget)
-    rng = np.random.default_rng([tuning.seed, team.rank])
-    return merge(rng, [Reservoir.empty(), *(own.reservoir for own in samplers.values())], size)
+    return merge(rng, [Reservoir.empty(), *(own.flush() for own in collectors.values())], size)
 
 
 def _merge_ranks(own: Reservoir, size: int, job: Job) -> Reservoir:

@@ -109,7 +109,9 @@ class Keeping(Sink):
         assert self._job.checkpoint
         fresh, self._saved = self.blocks[self._saved :], len(self.blocks)
         store = self._job.checkpoint.store
-        return {store(records=block.records, window=block[1:]): 0 for block in joined(fresh)}
+        return {
+            store(records=block.records, window=block[1:]): 0 for block in Families.joined(fresh)
+        }
 
     def restore(self, parts: Parts) -> None:
         assert self._job.checkpoint
@@ -117,12 +119,3 @@ class Keeping(Sink):
             arrays = self._job.checkpoint.load(name)
             self.put(Families(arrays["records"], *arrays["window"].tolist()))
         self._saved = len(self.blocks)
-
-
-def joined(blocks: list[Families]) -> list[Families]:
-    return [
-        Families(
-            np.concatenate([block.records for block in blocks if block[1:] == window]), *window
-        )
-        for window in {block[1:] for block in blocks}
-    ]

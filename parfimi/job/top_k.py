@@ -11,7 +11,7 @@ from parfimi.eclat.weighted import column_hashes
 from parfimi.job.context import Job
 from parfimi.job.problem import Problem
 from parfimi.job.recode import Recoded
-from parfimi.job.sinks import Keeping, joined
+from parfimi.job.sinks import Keeping
 from parfimi.model.families import Families
 
 
@@ -51,7 +51,9 @@ class TopK(Keeping):
     def finish(self) -> list[Families]:
         """This rank's share of the answer. Collective."""
         self._share_threshold()
-        return [self._sift(families, Shapes.of(families)) for families in joined(self.blocks)]
+        return [
+            self._sift(families, Shapes.of(families)) for families in Families.joined(self.blocks)
+        ]
 
     def _share_threshold(self) -> None:
         self._has_news = False

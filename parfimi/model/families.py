@@ -1,5 +1,6 @@
 """The one form in which every miner reports itemsets."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,14 @@ class Families(NamedTuple):
         records[:, NEW_FIXED] = sets.shape[1]
         records[:, HEADER:] = sets
         return cls(records.ravel())
+
+    @classmethod
+    def joined(cls, blocks: Sequence["Families"]) -> list["Families"]:
+        """One block for each window of lengths among these."""
+        return [
+            cls(np.concatenate([block.records for block in blocks if block[1:] == window]), *window)
+            for window in {block[1:] for block in blocks}
+        ]
 
 
 class Catalog(NamedTuple):
