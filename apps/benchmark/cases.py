@@ -69,6 +69,7 @@ GROUPS = {
         _case("rules", "retail", 5, **_ONE_CONSEQUENT),
     ],
     "jobs": [
+        _case("count", "T10000I17P10000PL4TL10", 3000, algorithm="apriori"),
         _write("generators", "chess", 1400),
         _write("generators", "retail", 5),
         Case("python", "retail", {"top_k": 1000}),

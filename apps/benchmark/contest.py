@@ -50,7 +50,7 @@ def hold(case: Case, settings: Settings) -> dict[str, Any]:
     caps: dict[str, float] = {}
     peers = []
     for rivals, peer, miner, attempt in _peers(trial, settings):
-        if peer not in settings.peers:
+        if peer not in settings.peers or case.options.get("algorithm", miner) != miner:
             continue
         if trial.case.output:  # The last miner has left its file.
             Path(trial.output).unlink(missing_ok=True)

@@ -17,6 +17,7 @@ from parfimi.native.shuffles import compress, lane_numbers
 from parfimi.native.vectors import (
     at_least,
     convert,
+    equal,
     first_lanes,
     lane_popcounts,
     load,
@@ -52,6 +53,15 @@ def bitmap_bytes(entries: int, rows: int) -> int:
 def intersect(cover: int, first: int, second: int, words: int) -> None:
     for word in range(0, words, LANES):
         store(u64(cover), word, load(u64(first), word, LANES) & load(u64(second), word, LANES))
+
+
+@inline
+def contains(column: int, cover: int, words: int) -> bool:
+    for word in range(0, words, LANES):
+        rows = load(u64(cover), word, LANES)
+        if equal(rows & load(u64(column), word, LANES), rows) != (1 << LANES) - 1:
+            return False
+    return True
 
 
 @inline

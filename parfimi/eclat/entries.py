@@ -7,10 +7,11 @@ entries there in the child's order.
 import numpy as np
 
 from parfimi.eclat.state import CLOSED, FREQUENT, GENERATORS, MAXIMAL, UNRANKED, Record
-from parfimi.native.bits import first_bits, popcount, signed
+from parfimi.native.bits import first_bits, popcount, signed, trailing_zeros
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u32, u64
-from parfimi.native.vectors import below, load, select, splat, store
+from parfimi.native.shuffles import compress
+from parfimi.native.vectors import below, equal, load, select, splat, store
 
 
 @inline
@@ -39,16 +40,21 @@ def classify(search: Record, node: Record, child: Record, pivot: int, count: int
     )
     perfects = entries = extensions = 0
     room = search.most_optional - node.optional
-    for index in range(count):
-        key = found[index]
-        entry, is_perfect = entry_of(key), support_of(key) == support
-        if entry > pivot and is_perfect:
+    for index in range(0, count, 8):
+        keys, inside = load(found, index, 8), first_bits(count - index, 8)
+        are_full = equal(keys >> 32, support) & inside
+        are_extensions = below(keys & 0xFFFFFFFF, pivot) & inside
+        if are_full & ~are_extensions:
             return False
-        is_perfect &= perfects < room
-        perfect[perfects], found[entries] = items[entry], key
-        perfects += is_perfect
-        entries += not is_perfect
-        extensions += (entry < pivot) & (not is_perfect)
+        while are_full and perfects < room:
+            lane = trailing_zeros(are_full)
+            perfect[perfects] = items[entry_of(found[index + lane])]
+            perfects += 1
+            inside ^= np.uint64(1 << lane)
+            are_full &= inside
+        store(found, entries, compress(inside, keys))
+        entries += popcount(inside)
+        extensions += popcount(inside & are_extensions)
     child.entries, child.extensions = entries, extensions
     if count > 2:
         search.perfect_rate += (perfects / count - search.perfect_rate) / 64

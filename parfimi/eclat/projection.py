@@ -75,7 +75,7 @@ def rebuild(search: Record, node: Record, child: Record, support: int) -> bool:
     if choice == costs.TABULATE:
         tabulate(search, child, rows)
         return True
-    start = cover_bytes(node) + entry_bytes(child.entries)
+    start = (child.supports + 4 * child.entries - child.memory + 63) & -64
     if not has_room(search, child, start + bitmap_bytes(child.entries, rows)):
         return False
     if choice == costs.SQUEEZE:

@@ -3,12 +3,23 @@
 import numpy as np
 
 from parfimi.eclat import costs
-from parfimi.eclat.bitmaps import count_in_bitmaps, intersect, weigh
+from parfimi.eclat.ahead import drop_harmless_blockers, look_ahead
+from parfimi.eclat.bitmaps import count_in_bitmaps, intersect
 from parfimi.eclat.entries import classify, classify_for_task, entry_bytes, tests_blockers
 from parfimi.eclat.projection import cover_bytes, has_room, inherit, project_rows, rebuild
 from parfimi.eclat.report import report
 from parfimi.eclat.rows import count_in_rows
-from parfimi.eclat.state import BITMAPS, DONE, MAXIMAL, NEEDS_MEMORY, PAUSED, ROWS, TABLE, Record
+from parfimi.eclat.state import (
+    BITMAPS,
+    CLOSED,
+    DONE,
+    MAXIMAL,
+    NEEDS_MEMORY,
+    PAUSED,
+    ROWS,
+    TABLE,
+    Record,
+)
 from parfimi.eclat.table import count_in_table, tally_table
 from parfimi.eclat.work import spend
 from parfimi.native.bits import signed
@@ -107,6 +118,9 @@ def _project(search: Record, node: Record, child: Record, held: tuple[int, int])
         inherit(search, node, child, cover)
     elif not project_rows(search, node, child):
         return False
+    has_blockers = child.entries > child.extensions > 1
+    if search.target == CLOSED and has_blockers and child.kind == BITMAPS and not search.entering:
+        drop_harmless_blockers(search, child)
     is_large = child.extensions > costs.FEW_EXTENSIONS
     if (is_large or search.cutoff > 0 or search.target == MAXIMAL) and search.entering <= 1:
         return _plan_subtree(search, node, child, support)
@@ -121,7 +135,7 @@ def _plan_subtree(search: Record, node: Record, child: Record, support: int) -> 
         return True
     may_settle, search.visit_weight = not search.entering, child.weight
     if child.kind == BITMAPS:
-        if search.target == MAXIMAL and may_settle and _look_ahead(search, child):
+        if search.target == MAXIMAL and may_settle and look_ahead(search, child):
             return True
         is_large = child.extensions > costs.FEW_EXTENSIONS
         if is_large and not rebuild(search, node, child, support):
@@ -148,24 +162,3 @@ def _survives(search: Record, child: Record, support: int) -> bool:
     search.random = search.random * 6364136223846793005 + 1442695040888963407
     child.weight /= chance
     return (search.random >> 11 & (1 << 53) - 1) < chance * 2.0**53
-
-
-@inline
-def _look_ahead(search: Record, node: Record) -> bool:
-    """If all extensions together are frequent, no smaller set below is maximal."""
-    if node.extensions < 2:
-        return False
-    cover, rows = search.spare_cover, node.cover
-    for entry in range(node.extensions - 1, -1, -1):
-        intersect(cover, rows, i64(node.columns)[entry], node.words)
-        rows = cover
-        if entry % 4 == 0:
-            support = weigh(node, cover)
-            if support < search.min_count:
-                return False
-    if count_in_bitmaps(search, node, cover, (node.extensions, node.entries), 0) == 0:
-        for entry in range(node.extensions):
-            u32(search.path)[node.fixed + entry] = u32(node.items)[entry]
-        node.fixed += node.extensions
-        report(search, node, support, node.weight)
-    return True

@@ -21,6 +21,8 @@ from parfimi.rules.table import (
     Subset,
     SupportTable,
     fetch_bucket,
+    fetch_items,
+    fetch_likely_set,
     item_key,
     load_subset,
     probe,
@@ -142,8 +144,15 @@ def _move(
     stems: Stems, start: int, table: Buckets, limits: Limits, hashes: np.ndarray, moves: Moves
 ) -> tuple[int, np.int64]:
     stop, tried = _list_moves(stems, start, limits.roles, hashes, moves)
+    # A look-up is three loads that each wait for the last, so each is started well before its turn.
+    likely, last = moves.moved, tried - 1
+    for at in range(min(2 * AHEAD, tried)):
+        likely[at] = fetch_likely_set(table, hashes[at])
     for at in range(tried):
-        fetch_bucket(table, hashes[np.uint64(min(at + AHEAD, tried - 1))])
+        fetch_bucket(table, hashes[np.uint64(min(at + 3 * AHEAD, last))])
+        soon = np.uint64(min(at + 2 * AHEAD, last))
+        likely[soon] = fetch_likely_set(table, hashes[soon])
+        fetch_items(table, likely[np.uint64(min(at + AHEAD, last))])
         position = probe(table, hashes[at], _antecedent(stems, moves.stems[at], moves.places[at]))
         moves.antecedent_counts[at] = table.counts[np.uint64(position)] if position >= 0 else 0
     return stop, _keep_confident(stems, limits, moves, tried)

@@ -188,6 +188,26 @@ def fetch_bucket(table: Buckets, hashed: np.uint64) -> None:
 
 
 @inline
+def fetch_likely_set(table: Buckets, hashed: np.uint64) -> int:
+    """Start loading the count and the offset of the set that a probe will probably confirm."""
+    bucket = _home(table, hashed)
+    matches = equal(load(table.slots, bucket, LANES) & ~table.position_mask, _tag(table, hashed))
+    position = (
+        table.slots[np.uint64(bucket + trailing_zeros(matches) % LANES)] & table.position_mask
+    )
+    prefetch(np.int64(table.offsets.ctypes.data) + 8 * position)
+    prefetch(np.int64(table.counts.ctypes.data) + 4 * position)
+    return position
+
+
+@inline
+def fetch_items(table: Buckets, position: int) -> None:
+    start = np.int64(table.items.ctypes.data) + 4 * table.offsets[np.uint64(position)]
+    prefetch(start)
+    prefetch(start + LINE - 4)
+
+
+@inline
 def probe(table: Buckets, hashed: np.uint64, subset: Subset) -> int:
     """The subset's position, or else the complement of a free slot."""
     bucket, tag = _home(table, hashed), _tag(table, hashed)

@@ -1,0 +1,48 @@
+"""What the rows that hold all of a BITMAPS node's extensions say about its whole subtree."""
+
+from parfimi.eclat.bitmaps import contains, count_in_bitmaps, intersect, weigh
+from parfimi.eclat.report import report
+from parfimi.eclat.state import Record
+from parfimi.native.jit import inline
+from parfimi.native.pointers import i64, u32
+
+
+@inline
+def _support_of_all(search: Record, node: Record, least: int) -> int:
+    """Leaves those rows in `search.spare_cover`, unless they turn out to be under `least`."""
+    cover, rows, support = search.spare_cover, node.cover, 0
+    for entry in range(node.extensions - 1, -1, -1):
+        intersect(cover, rows, i64(node.columns)[entry], node.words)
+        rows = cover
+        if entry % 4 == 0:
+            support = weigh(node, cover)
+            if support < least:
+                break
+    return support
+
+
+@inline
+def look_ahead(search: Record, node: Record) -> bool:
+    """If all extensions together are frequent, no smaller set below is maximal."""
+    support = _support_of_all(search, node, search.min_count) if node.extensions > 1 else 0
+    if support < search.min_count:
+        return False
+    if count_in_bitmaps(search, node, search.spare_cover, (node.extensions, node.entries), 0) == 0:
+        for entry in range(node.extensions):
+            u32(search.path)[node.fixed + entry] = u32(node.items)[entry]
+        node.fixed += node.extensions
+        report(search, node, support, node.weight)
+    return True
+
+
+@inline
+def drop_harmless_blockers(search: Record, node: Record) -> None:
+    """Every set below is in those rows, so a blocker that one of them lacks keeps all closed."""
+    if _support_of_all(search, node, 1) == 0:
+        return
+    items, supports, columns = u32(node.items), u32(node.supports), i64(node.columns)
+    kept = node.extensions
+    for entry in range(node.extensions, node.entries):
+        items[kept], supports[kept], columns[kept] = items[entry], supports[entry], columns[entry]
+        kept += contains(columns[entry], search.spare_cover, node.words)
+    node.entries = kept
