@@ -47,7 +47,7 @@ def parfimi(trial: Trial, _: str) -> Timed:
     if job == "count":
         return lambda: by_length(parfimi.count(trial.input, **options).items())
     if job in ("mine", "rules", "estimate"):
-        return lambda: _parfimi_command(trial.arguments(job))
+        return lambda: parfimi_command(trial.arguments(job))
     rows = list(read_rows(trial.input))
     if job == "frame":
         from parfimi.mlxtend import fpgrowth
@@ -65,7 +65,7 @@ def parfimi(trial: Trial, _: str) -> Timed:
     return mine
 
 
-def _parfimi_command(arguments: list[str]) -> Answer:
+def parfimi_command(arguments: list[str]) -> Answer:
     from parfimi.cli.commands import execute
     from parfimi.cli.parser import parse
     from parfimi.cluster.team import Team

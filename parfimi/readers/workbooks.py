@@ -31,7 +31,7 @@ def _read_sheet(source: Source, data: bytes, reading: Reading) -> tuple[str, lis
     try:
         from python_calamine import CalamineWorkbook
     except ImportError:
-        raise InputError(f"{source.name}: spreadsheets need pip install 'parfimi[excel]'") from None
+        raise InputError(f"{source.name}: spreadsheets need parfimi's extra [excel]") from None
     with blamed_on(source.name):
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         wanted = (name for name in book.sheet_names if source.sheet in (None, name))

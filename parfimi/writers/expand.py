@@ -12,6 +12,7 @@ from parfimi.native.bits import first_bits, popcount
 from parfimi.native.jit import inline, kernel
 from parfimi.native.lists import LANES, copy_vectors, fixed_order, take
 from parfimi.native.threads import Threads
+from parfimi.writers.packed import expand_in_order, fits_a_word
 from parfimi.writers.split import MOST_OPTIONAL, Piece, copy_words, plain_pieces, read_header
 
 Sets = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -20,12 +21,7 @@ Sets = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def expand(*blocks: Families) -> Sets:
     """Every itemset of the blocks, with its ids ascending."""
-
-    def pieces() -> Iterator[Piece]:
-        return (piece for block in blocks for piece in plain_pieces(block))
-
-    sizes = [(piece.sets, piece.items) for piece in pieces()]  # Far cheaper than joining arrays.
-    return _expand_all(pieces(), sum(sets for sets, _ in sizes), sum(items for _, items in sizes))
+    return _expand_all(_pieces(blocks), *_size(blocks))
 
 
 def expand_in_pieces(families: Families) -> Iterator[Sets]:
@@ -36,10 +32,23 @@ def collect(
     blocks: Iterable[Families], catalog: Catalog, query: Query, threads: Threads | None = None
 ) -> Itemsets:
     """All itemsets of the blocks, in the fixed order."""
+    blocks = list(blocks)
+    if fits_a_word(catalog):
+        return Itemsets(*expand_in_order(_pieces(blocks), _size(blocks), catalog), catalog, query)
     items, offsets, counts = expand(*blocks)
     threads = threads or Threads(1)
     order = fixed_order((items, offsets), threads=threads)
     return Itemsets(*take(items, offsets, order, threads), counts[order], catalog, query)
+
+
+def _pieces(blocks: Iterable[Families]) -> Iterator[Piece]:
+    return (piece for block in blocks for piece in plain_pieces(block))
+
+
+def _size(blocks: Iterable[Families]) -> tuple[int, int]:
+    """Sets and items. A pass of its own is far cheaper than joining arrays."""
+    sizes = [(piece.sets, piece.items) for piece in _pieces(blocks)]
+    return sum(sets for sets, _ in sizes), sum(items for _, items in sizes)
 
 
 def _expand_all(pieces: Iterable[Piece], sets: int, items: int) -> Sets:
