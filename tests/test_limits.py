@@ -6,6 +6,7 @@ from math import comb
 import pytest
 
 import parfimi
+from parfimi.job.extrapolate import Guess, refine
 from parfimi.model.errors import LimitError
 from tests.support import DATA, command, needs_data
 
@@ -68,3 +69,12 @@ def test_without_a_threshold_small_jobs_are_counted_exactly():
         assert row.exact and row.itemsets == sum(
             parfimi.count(rows, min_count=row.min_count).values()
         )
+
+
+def test_refining_ends_when_a_later_search_is_cheaper_than_the_first():
+    works = iter([900, 800, 700, 5000])
+
+    def search(cutoff, limit):
+        return Guess(next(works), min(cutoff / 2, 1e9))
+
+    assert refine(search, lambda: 1000)[0].work == 5000

@@ -37,7 +37,7 @@ def refine(
     cutoff, limit = NO_CUTOFF, budget()
     floor = last = search(cutoff, limit)  # What no cutoff can save.
     while 0 < last.largest_gamble < cutoff:
-        allowed, spent = max(budget(), floor.work // 2), last.work - floor.work
+        allowed, spent = max(budget(), floor.work // 2), max(last.work - floor.work, 0)
         if spent > allowed / 3:
             break
         cutoff = last.largest_gamble * max((spent / allowed) ** 1.3, 1 / 1000)
