@@ -2,6 +2,7 @@
 
 import datetime
 import random
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
+import parfimi
 from parfimi.model.errors import InputError
 from parfimi.readers import matrices, pieces, tables
 from tests.reading import baskets, load, rows_of
@@ -181,3 +183,17 @@ def test_missing_cells():
 def test_refusals(source, options, message):
     with pytest.raises(InputError, match=message):
         load(source, **options)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[1, 2], (), {3}, frozenset([2, 4])],
+        [[1, 2], [True, 3], [2**40]],
+        [[1], [(2, 3), 4], range(2)],
+        [[1, -2], [3.5, "abc"], np.array([7])],
+    ],
+)
+def test_rows_that_only_begin_as_plain_integers(rows):
+    found = dict(parfimi.mine(rows, min_count=1, max_length=1))
+    assert found == Counter((item,) for row in rows for item in set(row))

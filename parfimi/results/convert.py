@@ -64,6 +64,7 @@ def without_collector() -> Iterator[None]:
 
 def arrow_lists(sets: Ragged, labels: np.ndarray) -> Any:
     import pyarrow as pa
+    from pyarrow import compute
 
     one_type = labels.dtype != object or len(set(map(type, labels))) == 1
     try:
@@ -72,7 +73,9 @@ def arrow_lists(sets: Ragged, labels: np.ndarray) -> Any:
         values = pa.array(uniform_labels(labels)[0])
     values = values if len(values) else values.cast(pa.int64() if one_type else pa.string())
     chunks = [
-        pa.ListArray.from_arrays(pa.array(piece.offsets, pa.int32()), values.take(piece.items))
+        pa.ListArray.from_arrays(
+            piece.offsets.astype(np.int32), compute.take(values, piece.items, boundscheck=False)
+        )
         for piece in sets.pieces(_ARROW_ROWS)
     ]
     return pa.chunked_array(chunks, pa.list_(values.type))
