@@ -10,7 +10,7 @@ demo: .venv/with-mpich
 		--transaction order --item product --min-support 8% --min-length 2 --sort
 
 test: .venv/with-mpich .venv/with-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(TESTS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(TESTS)
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .

@@ -23,10 +23,10 @@ import parfimi
 MPIRUN = Path(sys.executable).with_name("mpirun")
 SHAPE = "T200I0.1P100PL20TL50"
 JOBS = [
-    ["mine", "--min-support", "17%", "--target", "closed", "--min-length", "9"],
+    ["mine", "--min-support", "17%", "--target", "closed", "--min-length", "13"],
     ["count", "--min-support", "12%"],
     ["rules", "--min-support", "21%", "--min-confidence", "0.93", "--max-consequent", "2"],
-    ["mine", "--min-support", "14%", "--min-length", "12"],
+    ["mine", "--min-support", "15%", "--min-length", "14"],
     ["mine", "--top-k", "200000", "--min-length", "12"],
 ]
 
@@ -53,8 +53,13 @@ def ranks_of(pid: int) -> list[int]:
 
 
 def lines_of(path: Path) -> np.ndarray:
+    """A hash of each line. An itemset's items come in the order of the search, which varies."""
     with path.open("rb") as file:
-        return np.sort(np.fromiter(map(hash, file), np.int64))
+        lines = (
+            frozenset(line.split()) if line.endswith(b")\n") and b"=>" not in line else line
+            for line in file
+        )
+        return np.sort(np.fromiter(map(hash, lines), np.int64))
 
 
 def last_save(folder: Path) -> int:
@@ -89,6 +94,8 @@ def soak(kills: int, seed: int, folder: Path) -> Counter:
         if number not in expected:
             start(job, 1, output).communicate()
             expected[number] = lines_of(output)
+            if len(expected[number]) < 10:
+                raise SystemExit(f"{job} has too few results to show anything")
         output.unlink()
         status = None
         while status != 0:

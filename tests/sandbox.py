@@ -17,6 +17,7 @@ BRIDGE_NETWORK = "10.77.0"
 
 _SET_UP = f"""
 set -e
+mount -t tmpfs tmpfs /dev/shm  # MPI names segments by job and process ids, which sandboxes share.
 ip link set lo up
 ip link add br0 type bridge
 ip address add {BRIDGE_NETWORK}.254/24 dev br0
@@ -38,6 +39,7 @@ class Sandbox:
         self.folder, self._env = folder, env
         spaces = f"/proc/{holder}/ns"
         self._enter = ["nsenter", f"--net={spaces}/net", f"--mount={spaces}/mnt"]
+        self._enter += [f"--ipc={spaces}/ipc"]
         self._enter += [f"--pid={spaces}/pid_for_children", f"--wd={folder}"]
 
     def run(self, *words, check=True, env=None):
@@ -54,12 +56,12 @@ class Sandbox:
 
 @contextmanager
 def sandbox(folder, script="", **env):
-    """Network, mount and process namespaces, in which `script` has run."""
+    """Network, mount, IPC and process namespaces, in which `script` has run."""
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}:/usr/sbin"
     env = {**os.environ, "PATH": path, "PYTHONPATH": str(ROOT), **env}
     log = shlex.quote(str(folder / "sandbox.log"))
     keep = f"{{ {_SET_UP}{script}\n}} >{log} 2>&1; echo ready; read -r"
-    spaces = ["unshare", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
+    spaces = ["unshare", "--net", "--ipc", "--pid", "--fork", "--mount-proc", "--kill-child"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*spaces, "bash", "-c", keep], env=env, cwd=folder, **pipes) as holder:
         assert holder.stdout.readline(), (folder / "sandbox.log").read_text()
