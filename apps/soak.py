@@ -25,7 +25,7 @@ SHAPE = "T200I0.1P100PL20TL50"
 JOBS = [
     ["mine", "--min-support", "17%", "--target", "closed", "--min-length", "13"],
     ["count", "--min-support", "12%"],
-    ["rules", "--min-support", "21%", "--min-confidence", "0.93", "--max-consequent", "2"],
+    ["rules", "--min-support", "27%", "--min-confidence", "0.93", "--max-consequent", "2"],
     ["mine", "--min-support", "15%", "--min-length", "14"],
     ["mine", "--top-k", "200000", "--min-length", "12"],
 ]
