@@ -145,7 +145,7 @@ def estimates(work: Path) -> Iterator[str]:
         ratios.append(row.itemsets / sum(parfimi.count(data, **case.options).values()))
     yield (
         f"{len(ratios)} cases: from {min(ratios):.2f} to {max(ratios):.2f} times the true count, "
-        f"in at most {max(times):.1f} s"
+        f"{sum(0.5 <= ratio <= 2 for ratio in ratios)} within 2x, in at most {max(times):.1f} s"
     )
 
 
