@@ -1,6 +1,6 @@
 """The records in which a search keeps its state, so that it can stop and resume anywhere.
 
-Fields described as arrays are addresses; `Miner` owns the memory behind them.
+Fields described as arrays are addresses; `Workspace` owns the memory behind them.
 """
 
 from typing import Any

@@ -60,8 +60,9 @@ def mine(problem: Problem, sink: Sink, job: Job) -> Found:
                 _mine_wave(wave, goal, sink, found, job)
             del wave
     problem.recoded.release()
-    job.stats.own["itemsets"] = int(found.totals()[0])
-    check_limits(job.team.sum(found.totals()), sink, job)
+    size = found.totals()
+    job.stats.own["itemsets"] = int(size[0])
+    check_limits(job.team.sum(size), sink, job)
     return found
 
 

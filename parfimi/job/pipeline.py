@@ -113,7 +113,8 @@ def _keep(problem: Problem, job: Job, is_final: bool = True) -> Itemsets:
     if query.top_k:
         blocks, catalog = _top_k(problem, job, limits)
     else:
-        sink = Keeping(job, is_final and query.target != "generators")
+        # Candidates are not results yet, so --max-results waits until they are sifted.
+        sink = Keeping(job, is_final=False) if query.target == "generators" else limits
         mine(problem, sink, job)
         blocks = sink.blocks
     with job.step("collect"):
