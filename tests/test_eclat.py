@@ -25,6 +25,7 @@ PRICES = [
     Prices(row_pair=DEAR, table_row=DEAR, squeeze=FREE, merge=DEAR),
     Prices(table_row=DEAR, merge=FREE),
     Prices(vector=DEAR, merge=DEAR),
+    Prices(word_candidate=FREE, squeeze=FREE, table_row=DEAR),
 ]
 
 

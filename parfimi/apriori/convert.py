@@ -10,7 +10,6 @@ from parfimi.apriori.rows import (
     LANES,
     Arena,
     Rows,
-    append,
     lane_mask,
     start_of,
     widen,
@@ -20,7 +19,7 @@ from parfimi.model.database import Block
 from parfimi.native.bits import signed
 from parfimi.native.jit import inline, kernel, routine
 from parfimi.native.pointers import u8
-from parfimi.native.shuffles import lane_numbers, maximum, minimum, permute
+from parfimi.native.shuffles import append, lane_numbers, maximum, minimum, permute
 from parfimi.native.vectors import at_least, below, equal, load, select, splat, store, swap_lanes
 
 _FLAGS_PER_ITEM = 12

@@ -4,11 +4,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from parfimi.native.bits import first_bits, popcount, signed
+from parfimi.native.bits import first_bits, signed
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import u8, u16, u32
-from parfimi.native.shuffles import compress
-from parfimi.native.vectors import store
 
 LANES = 16
 """Items in a vector."""
@@ -77,13 +75,6 @@ def words(array: np.ndarray, start: int) -> Any:
 def lane_mask(count: int) -> Any:
     """A bit for each of a vector's first `count` lanes."""
     return first_bits(count, LANES)
-
-
-@inline
-def append(out: Any, size: int, lanes: Any, vector: Any) -> int:
-    """Put the chosen lanes at `out[size]`, with anything after them. Returns the new size."""
-    store(out, size, compress(lanes, vector))
-    return size + popcount(lanes)
 
 
 @routine

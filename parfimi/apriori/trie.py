@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parfimi.apriori.rows import BATCH, LANES, Rows, append, lane_mask, widen, words
+from parfimi.apriori.rows import BATCH, LANES, Rows, lane_mask, widen, words
 from parfimi.apriori.tally import Tally, tally_each
 from parfimi.native.bits import signed, trailing_zeros
 from parfimi.native.jit import inline, kernel
-from parfimi.native.shuffles import lane_numbers, minimum
+from parfimi.native.shuffles import append, lane_numbers, minimum
 from parfimi.native.vectors import equal, load, splat, store
 
 _FIRST_CHILD, _CHILDREN, _LOWEST, _RANGE, _SLOTS, _NODE = range(6)

@@ -1,16 +1,21 @@
-"""What the rows that hold all of a BITMAPS node's extensions say about its whole subtree."""
+"""What the rows that hold all of a node's extensions say about its whole subtree."""
 
 from parfimi.eclat.bitmaps import contains, count_in_bitmaps, intersect, weigh
 from parfimi.eclat.report import report
-from parfimi.eclat.state import Record
+from parfimi.eclat.state import WORD, Record
+from parfimi.eclat.words import any_frequent_word, common_word
+from parfimi.native.bits import popcount
 from parfimi.native.jit import inline
-from parfimi.native.pointers import i64, u32
+from parfimi.native.pointers import i64, u32, u64
 
 
 @inline
 def _support_of_all(search: Record, node: Record, least: int) -> int:
     """Leaves those rows in `search.spare_cover`, unless they turn out to be under `least`."""
     cover, rows, support = search.spare_cover, node.cover, 0
+    if node.kind == WORD:
+        u64(cover)[0] = common = common_word(node)
+        return popcount(common)
     for entry in range(node.extensions - 1, -1, -1):
         intersect(cover, rows, i64(node.columns)[entry], node.words)
         rows = cover
@@ -27,12 +32,20 @@ def look_ahead(search: Record, node: Record) -> bool:
     support = _support_of_all(search, node, search.min_count) if node.extensions > 1 else 0
     if support < search.min_count:
         return False
-    if count_in_bitmaps(search, node, search.spare_cover, (node.extensions, node.entries), 0) == 0:
+    if not _has_frequent_blocker(search, node):
         for entry in range(node.extensions):
             u32(search.path)[node.fixed + entry] = u32(node.items)[entry]
         node.fixed += node.extensions
         report(search, node, support, node.weight)
     return True
+
+
+@inline
+def _has_frequent_blocker(search: Record, node: Record) -> bool:
+    cover, blockers = search.spare_cover, (node.extensions, node.entries)
+    if node.kind == WORD:
+        return any_frequent_word(search, node, u64(cover)[0], blockers)
+    return count_in_bitmaps(search, node, cover, blockers, 0) > 0
 
 
 @inline

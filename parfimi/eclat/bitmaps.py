@@ -2,6 +2,7 @@
 
 A node shares its ancestors' bitmaps and owns only its `cover`, so counting stores nothing and the
 same few bitmaps stay in cache. Covers are zero up to a whole vector; bitmaps need not be.
+Weights ascend.
 """
 
 from typing import Any
@@ -11,9 +12,11 @@ import numpy as np
 from parfimi.eclat.state import BITMAPS, PLANES, Record
 from parfimi.eclat.work import spend
 from parfimi.native.bits import extract_bits, first_bits, popcount, signed
+from parfimi.native.cpu import HAS_VECTOR_POPCOUNT
+from parfimi.native.cpu import WORD_LANES as LANES
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u64
-from parfimi.native.shuffles import compress, lane_numbers
+from parfimi.native.shuffles import append, lane_numbers
 from parfimi.native.vectors import (
     at_least,
     convert,
@@ -29,7 +32,7 @@ from parfimi.native.vectors import (
     total,
 )
 
-LANES = 8
+LINE_WORDS, _HALF, _RUN = 8, LANES // 2, 7 * LANES
 
 
 @inline
@@ -40,13 +43,15 @@ def whole_vectors(words: int) -> int:
 @inline
 def column_stride(words: int) -> int:
     """An odd number of cache lines, so that the same word of many bitmaps falls in many sets."""
-    return words if words <= 2 else whole_vectors(words) | LANES
+    if words <= LANES:
+        return words if words <= 2 else LANES
+    return whole_vectors(words) | LINE_WORDS
 
 
 @inline
 def bitmap_bytes(entries: int, rows: int) -> int:
     """Room enough for `lay_out` and a spare bitmap."""
-    return 8 * (entries + 4) * (rows // 64 + PLANES + 2 * LANES)
+    return 8 * (entries + 4) * (rows // 64 + PLANES + 2 * LINE_WORDS)
 
 
 @inline
@@ -96,6 +101,7 @@ def count_in_bitmaps(
             found[size] = support << 32 | entry
             size += support >= min_count
         return size
+    last_run = -1 if HAS_VECTOR_POPCOUNT else words - _RUN + 1
     for entry in range(first, end, 4):
         # Four at a time share the loads of cover and weights. The last repeats to fill the four.
         a, b = u64(columns[entry]), u64(columns[min(entry + 1, end - 1)])
@@ -103,30 +109,62 @@ def count_in_bitmaps(
         sum_a = sum_b = sum_c = sum_d = splat(np.uint64(0), LANES)
         at = 0
         while True:
-            held = load(rows, at, LANES)
             # Known to be 32 bits wide, a weight takes the fast multiplication.
             scale = load(weights, at, LANES) & 0xFFFFFFFF
-            sum_a += lane_popcounts(held & load(a, at, LANES)) * scale
-            sum_b += lane_popcounts(held & load(b, at, LANES)) * scale
-            sum_c += lane_popcounts(held & load(c, at, LANES)) * scale
-            sum_d += lane_popcounts(held & load(d, at, LANES)) * scale
-            at += LANES
+            if at < last_run and weights[at] == weights[at + _RUN - 1]:
+                sum_a += _count_run(rows, a, at) * scale
+                sum_b += _count_run(rows, b, at) * scale
+                sum_c += _count_run(rows, c, at) * scale
+                sum_d += _count_run(rows, d, at) * scale
+                at += _RUN
+            else:
+                sum_a += lane_popcounts(_shared(rows, a, at)) * scale
+                sum_b += lane_popcounts(_shared(rows, b, at)) * scale
+                sum_c += lane_popcounts(_shared(rows, c, at)) * scale
+                sum_d += lane_popcounts(_shared(rows, d, at)) * scale
+                at += LANES
             if at >= words:
                 break
         supports = _four_totals(sum_a | sum_b << 32, sum_c | sum_d << 32)
         frequent = at_least(supports, min_count) & first_bits(end - entry, 4)
         keys = supports << 32 | convert(lane_numbers(LANES), np.uint64) + entry
-        store(found, size, compress(frequent, keys))
-        size += popcount(frequent)
+        size = append(found, size, frequent, keys)
     return size
+
+
+@inline
+def _shared(rows: Any, column: Any, at: int) -> Any:
+    return load(rows, at, LANES) & load(column, at, LANES)
+
+
+@inline
+def _count_run(rows: Any, column: Any, at: int) -> Any:
+    """Where popcounts are dear, carry-save adders bring seven vectors down to three (Harley-Seal)."""
+    ones, first = _add_two(_shared(rows, column, at), rows, column, at + LANES)
+    ones, second = _add_two(ones, rows, column, at + 3 * LANES)
+    ones, third = _add_two(ones, rows, column, at + 5 * LANES)
+    twos, fours = _add_bits(first, second, third)
+    return lane_popcounts(ones) + (lane_popcounts(twos) << 1) + (lane_popcounts(fours) << 2)
+
+
+@inline
+def _add_two(ones: Any, rows: Any, column: Any, at: int) -> tuple[Any, Any]:
+    return _add_bits(_shared(rows, column, at), _shared(rows, column, at + LANES), ones)
+
+
+@inline
+def _add_bits(first: Any, second: Any, third: Any) -> tuple[Any, Any]:
+    odd = first ^ second
+    return odd ^ third, first & second | odd & third
 
 
 @inline
 def _four_totals(first: Any, second: Any) -> Any:
     """Each lane holds two 32-bit sums. Their four totals go to the first lanes, folded together."""
     sums = select(0xAA, second, first) + swap_lanes(select(0xAA, first, second), 1)
-    sums += swap_lanes(sums, 2)
-    sums += swap_lanes(sums, 4)
+    if LANES > 4:
+        sums += swap_lanes(sums, 2)
+    sums += swap_lanes(sums, _HALF)
     return convert(first_lanes(reinterpret(sums, np.uint32), LANES), np.uint64)
 
 

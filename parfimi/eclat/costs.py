@@ -3,12 +3,19 @@
 from typing import Any, NamedTuple
 
 from parfimi.eclat.entries import tests_blockers
-from parfimi.eclat.state import CLOSED, MAX_TABLE_ITEMS, Record
-from parfimi.native.bits import has_fast_extract, target_cpu
+from parfimi.eclat.state import (
+    CLOSED,
+    MAX_LISTED_TABLE_ITEMS,
+    MAX_TABLE_ITEMS,
+    MAXIMAL,
+    WORD_ROWS,
+    Record,
+)
+from parfimi.native.cpu import HAS_FAST_EXTRACT, HAS_VECTOR_POPCOUNT, WORD_LANES
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import u32
 
-SHARE, SQUEEZE, MERGE, TABULATE = range(4)
+SHARE, SQUEEZE, MERGE, TABULATE, PACK = range(5)
 _FEARED_CORRELATION = 0.3
 FEW_EXTENSIONS = 5
 """Up to here a subtree is too small to repay any rebuilding, or the time to think about it."""
@@ -21,6 +28,8 @@ class Prices(NamedTuple):
     """Counting 512 rows of one candidate."""
     candidate: float = 14.0
     """All else that one candidate costs."""
+    word_candidate: float = 4.0
+    """One candidate of a WORD node."""
     squeeze: float = 2.5
     """Packing one word of one bitmap."""
     merge: float = 14.0
@@ -34,10 +43,16 @@ class Prices(NamedTuple):
 
     @classmethod
     def of_this_cpu(cls) -> "Prices":
-        prices = cls() if has_fast_extract() else cls(squeeze=9.0)
-        if "avx512vpopcntdq" in target_cpu()[1]:
+        prices = cls() if HAS_FAST_EXTRACT else cls(squeeze=9.0)
+        if HAS_VECTOR_POPCOUNT:
             return prices
-        return prices._replace(vector=6.0, table_cell=0.6)
+        return prices._replace(vector=6.0, row_pair=2.5)
+
+
+@inline
+def fits_a_word(search: Record, node: Record, support: int) -> bool:
+    """A task's own node may hold too few rows for a word to tell a support."""
+    return support * node.scale <= WORD_ROWS and not search.entering
 
 
 @inline
@@ -94,24 +109,28 @@ def expected_cycles(search: Record, node: Record, candidates: float) -> float:
 
 
 @inline
-def choose_bitmaps(search: Record, node: Record, rows: int, candidates: float) -> int:
-    """What to make of the bitmaps that a node inherits, of which `rows` rows are its own."""
+def choose_bitmaps(search: Record, node: Record, held: tuple[int, int], candidates: float) -> int:
+    """What to make of the bitmaps that a node inherits, given its own rows and their weight."""
+    rows, support = held
     if tests_blockers(search):
         candidates *= node.entries / node.extensions
     # A sample chooses as the whole database would, so that its work predicts the real work.
     rows, words = int(rows * node.scale), int(node.words * node.scale)
-    vectors, packed = (words + 7) // 8, rows // 512 + 1
+    vectors, packed = _vectors(words), _vectors(rows // 64 + 1)
     choice, cost = SHARE, candidates * (vectors * search.vector + search.candidate)
     squeezed = candidates * (packed * search.vector + search.candidate)
     packing = node.entries * min(words, rows) * search.squeeze
     if squeezed + packing < cost and 8 * packed < 7 * vectors:
         choice, cost = SQUEEZE, squeezed + packing
-    if node.extensions <= MAX_TABLE_ITEMS and not tests_blockers(search) and not search.entering:
+    in_words = candidates * search.word_candidate + packing / 2
+    if fits_a_word(search, node, support) and in_words < cost:
+        choice, cost = PACK, in_words
+    if _fits_a_table(search, node):
         table = rows * search.table_row + (1 << node.extensions) * search.table_cell + 200
-        walking = candidates * search.candidate if search.walks_tables else 0.0
+        table *= 2.5 if search.target == CLOSED else 1
         # Tables for the children are half the size or less, but each must be filled anew.
         too_large = (1 << node.extensions) > 8 * candidates + 16 * rows
-        if table + walking < cost and not too_large:
+        if table < cost and not too_large:
             return TABULATE
     # How far merging shrinks the rows is unknown, so it is tried only where it costs little.
     telling = node.extensions if search.target == CLOSED else node.entries
@@ -119,6 +138,21 @@ def choose_bitmaps(search: Record, node: Record, rows: int, candidates: float) -
     if is_cheap and node.entries <= 64 and 5 * telling <= 4 * node.merged_at:
         return MERGE
     return choice
+
+
+@inline
+def _vectors(words: int) -> float:
+    """In units of 512 rows."""
+    return ((words + WORD_LANES - 1) & -WORD_LANES) / 8
+
+
+@inline
+def _fits_a_table(search: Record, node: Record) -> bool:
+    most = MAX_TABLE_ITEMS
+    if search.lists_tables:
+        most = min(MAX_LISTED_TABLE_ITEMS, search.most_optional - node.optional)
+    is_judged = search.target != MAXIMAL and node.entries <= 32
+    return node.extensions <= most and is_judged and not search.entering
 
 
 def prefers_rows(prices: Any, items: float, rows: float, cells: float, min_count: int) -> bool:

@@ -1,16 +1,19 @@
 """Sorting a child's frequent items into perfect extensions, extensions and blockers.
 
-Each function reads the `found` list, which ascends by the parent's entries, and leaves the child's
+Each function reads the `found` list, in which extensions precede blockers, and leaves the child's
 entries there in the child's order.
 """
+
+from typing import Any
 
 import numpy as np
 
 from parfimi.eclat.state import CLOSED, FREQUENT, GENERATORS, MAXIMAL, UNRANKED, Record
 from parfimi.native.bits import first_bits, popcount, signed, trailing_zeros
+from parfimi.native.cpu import WORD_LANES as LANES
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u32, u64
-from parfimi.native.shuffles import compress
+from parfimi.native.shuffles import append
 from parfimi.native.vectors import below, equal, load, select, splat, store
 
 
@@ -30,18 +33,30 @@ def tests_blockers(search: Record) -> bool:
 
 
 @inline
+def perfect_list(search: Record, child: Record) -> Any:
+    """Where the child's perfect extensions go. A closed or maximal set holds them all."""
+    if tests_blockers(search):
+        return u32(search.path + 4 * child.fixed)
+    return u32(search.perfect + 4 * child.optional)
+
+
+@inline
+def take_perfects(search: Record, child: Record, count: int) -> None:
+    if tests_blockers(search):
+        child.fixed += count
+    elif search.target == FREQUENT:
+        child.optional += count
+
+
+@inline
 def classify(search: Record, node: Record, child: Record, pivot: int, count: int) -> bool:
     """Returns False when a blocker is in all of the child's rows: then nothing below is closed."""
     found, items, support = u64(search.found), u32(node.items), u32(node.supports)[pivot]
-    # A closed or maximal set holds all of its perfect extensions.
-    keeps_all = tests_blockers(search)
-    perfect = u32(
-        search.path + 4 * child.fixed if keeps_all else search.perfect + 4 * node.optional
-    )
+    perfect = perfect_list(search, child)
     perfects = entries = extensions = 0
     room = search.most_optional - node.optional
-    for index in range(0, count, 8):
-        keys, inside = load(found, index, 8), first_bits(count - index, 8)
+    for index in range(0, count, LANES):
+        keys, inside = load(found, index, LANES), first_bits(count - index, LANES)
         are_full = equal(keys >> 32, support) & inside
         are_extensions = below(keys & 0xFFFFFFFF, pivot) & inside
         if are_full & ~are_extensions:
@@ -52,18 +67,14 @@ def classify(search: Record, node: Record, child: Record, pivot: int, count: int
             perfects += 1
             inside ^= np.uint64(1 << lane)
             are_full &= inside
-        store(found, entries, compress(inside, keys))
-        entries += popcount(inside)
+        entries = append(found, entries, inside, keys)
         extensions += popcount(inside & are_extensions)
     child.entries, child.extensions = entries, extensions
     if count > 2:
         search.perfect_rate += (perfects / count - search.perfect_rate) / 64
-    if keeps_all:
-        child.fixed += perfects
-    elif search.target == FREQUENT:
-        child.optional += perfects
+    take_perfects(search, child, perfects)
     # At the task's own node, a rank may hold too few rows to know the other extensions' supports.
-    elif search.target == GENERATORS and search.depth > search.top:
+    if search.target == GENERATORS and search.depth > search.top:
         _drop_implying(search, node, child)
     return True
 
@@ -84,14 +95,14 @@ def order_by_support(search: Record, count: int) -> None:
     if count <= 2:  # Either way, they make one pair.
         return
     found, keys = u64(search.found), u64(search.keys)
-    for index in range(0, count, 8):
-        inside = first_bits(count - index, 8)
-        store(keys, index, select(inside, load(found, index, 8), splat(np.uint64(0), 8)))
+    for index in range(0, count, LANES):
+        inside = first_bits(count - index, LANES)
+        store(keys, index, select(inside, load(found, index, LANES), splat(np.uint64(0), LANES)))
     # Counting the larger keys has no branch to mispredict, and costs less than the pairs to come.
     for index in range(count):
-        key, place = splat(keys[index], 8), 0
-        for other in range(0, count, 8):
-            place += popcount(below(key, load(keys, other, 8)))
+        key, place = splat(keys[index], LANES), 0
+        for other in range(0, count, LANES):
+            place += popcount(below(key, load(keys, other, LANES)))
         found[place] = keys[index]
 
 
@@ -128,14 +139,16 @@ def classify_for_task(search: Record, node: Record, child: Record, pivot: int, c
 
 @inline
 def entry_bytes(entries: int) -> int:
-    return (16 * entries + 63) & -64
+    """With room for vectors that reach past the last entry."""
+    return (16 * entries + 191) & -64
 
 
 @inline
-def fill_entries(search: Record, node: Record, child: Record, memory: int) -> None:
+def fill_entries(search: Record, node: Record, child: Record, memory: int, source: int) -> None:
+    """`source` has a column for each of the parent's entries."""
     child.columns, child.items = memory, memory + 8 * child.entries
     child.supports = memory + 12 * child.entries
-    found, items, columns = u64(search.found), u32(node.items), i64(node.columns)
+    found, items, columns = u64(search.found), u32(node.items), i64(source)
     new_items, new_columns, supports = u32(child.items), i64(child.columns), u32(child.supports)
     for index in range(child.entries):
         entry = entry_of(found[index])

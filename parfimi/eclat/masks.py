@@ -5,30 +5,50 @@ import numpy as np
 from parfimi.eclat.bitmaps import column_stride, lay_out, point_at
 from parfimi.eclat.state import CLOSED, PLANES, Record
 from parfimi.eclat.work import spend
-from parfimi.native.bits import choose, leading_zeros, signed, trailing_zeros
+from parfimi.native.bits import GOLDEN, choose, leading_zeros, signed, trailing_zeros
+from parfimi.native.cpu import WORD_LANES as LANES
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u8, u32, u64
-from parfimi.native.vectors import at_least, convert, load, select, splat, store
+from parfimi.native.vectors import at_least, convert, load, splat, store
 
 SLOT_BITS = 16
 """The hash table stays in cache. A collision only leaves two equal rows apart."""
-GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_LOW_HALVES = np.array([(2**64 - 1) // (2 ** (1 << step) + 1) for step in range(6)], np.uint64)
+"""0x5555..., 0x3333... and so on."""
 
 
 @inline
-def transpose_word(search: Record, node: Record, word: int) -> None:
-    """Write the masks of one word's 64 rows to `search.transposed`, eight entries at a time."""
-    columns, masks = i64(node.columns), u64(search.transposed)
-    staged = u8(search.transposed + 8 * 64)
-    for first in range(0, node.entries, 8):
-        octets = splat(np.uint8(0), 64)
-        for entry in range(min(first + 8, node.entries) - 1, first - 1, -1):
-            octets += octets
-            octets = select(u64(columns[entry])[word], octets + 1, octets)
-        store(staged, 0, octets)
-        for row in range(0, 64, 8):
-            wide = convert(load(staged, row, 8), np.uint64) << first
-            store(masks, row, wide | load(masks, row, 8) if first else wide)
+def mask_width(entries: int) -> int:
+    return 1 << 64 - leading_zeros(np.uint64(entries - 1 | 7))
+
+
+@routine
+def transpose(search: Record, node: Record, word: int) -> None:
+    """Make the masks of a vector of words' rows, for `row_mask` to read.
+
+    The bitmaps form squares of bits. Swapping their off-diagonal quarters, then those of each
+    quarter and so on, transposes all squares at once.
+    """
+    block, width = u64(search.transposed), mask_width(node.entries)
+    for entry in range(node.entries):
+        store(block, LANES * entry, load(u64(i64(node.columns)[entry]), word, LANES))
+    for entry in range(node.entries, width):
+        store(block, LANES * entry, splat(np.uint64(0), LANES))
+    for step in range(trailing_zeros(np.uint64(width))):
+        distance, low = 1 << step, _LOW_HALVES[step]
+        for pair in range(0, LANES * width // 2, LANES):
+            upper = pair + (pair & -LANES * distance)
+            lower = upper + LANES * distance
+            first, second = load(block, upper, LANES), load(block, lower, LANES)
+            moved = (first >> distance ^ second) & low
+            store(block, upper, first ^ moved << distance)
+            store(block, lower, second ^ moved)
+
+
+@inline
+def row_mask(transposed: int, width: int, word: int, row: int) -> np.uint64:
+    square = u64(transposed)[(row & width - 1) * LANES + (word & LANES - 1)]
+    return square >> np.uint64(row & -width) & ~np.uint64(0) >> np.uint64(64 - width)
 
 
 @routine
@@ -63,14 +83,15 @@ def _find_distinct(search: Record, node: Record, rows: int) -> int:
     node.merged_at = node.extensions if search.target == CLOSED else node.entries
     telling = ~np.uint64(0) >> np.uint64(64 - node.merged_at)
     masks, weights, slots = u64(search.masks), u32(search.mask_weights), u64(search.slots)
-    bits, transposed = min(64 - leading_zeros(np.uint64(rows)), SLOT_BITS), u64(search.transposed)
+    bits = min(64 - leading_zeros(np.uint64(rows)), SLOT_BITS)
+    transposed, width = search.transposed, mask_width(node.entries)
     drop, none, distinct = np.uint64(64 - bits), np.uint64(0), 0
     for word in range(node.words):
         held, weight = u64(node.cover)[word], u64(node.weights)[word]
-        if held:
-            transpose_word(search, node, word)
+        if word % LANES == 0:
+            transpose(search, node, word)
         while held:
-            mask = transposed[trailing_zeros(held)]
+            mask = row_mask(transposed, width, word, trailing_zeros(held))
             held &= held - np.uint64(1)
             slot = 2 * signed((mask & telling) * GOLDEN >> drop)
             # Either the slot's row takes this one in, or it is put out and gives up its place.

@@ -35,7 +35,7 @@ class Miner:
             longest=goal.longest,
             depth=-1,
             most_optional=MOST_LISTED if is_capped and not goal.roulette else UNLIMITED,
-            walks_tables=goal.roulette.every_set if goal.roulette else goal.listing,
+            lists_tables=goal.roulette.every_set if goal.roulette else goal.listing,
         )
         if goal.roulette:
             self._set(cutoff=goal.roulette.cutoff, random=goal.roulette.seed)

@@ -5,8 +5,9 @@ from parfimi.eclat.bitmaps import bitmap_bytes, count_rows, squeeze, whole_vecto
 from parfimi.eclat.entries import entry_bytes, fill_entries, order_by_support, support_of
 from parfimi.eclat.masks import merge_rows
 from parfimi.eclat.rows import build_bitmaps, build_rows, filter_gathered, rows_bytes
-from parfimi.eclat.state import BITMAPS, PLANES, ROWS, Record
-from parfimi.eclat.table import tabulate
+from parfimi.eclat.state import BITMAPS, PLANES, ROWS, SETTLED, WORD, Record
+from parfimi.eclat.table import settle_by_table
+from parfimi.eclat.words import pack_words
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u64
 
@@ -37,7 +38,7 @@ def project_rows(search: Record, node: Record, child: Record) -> bool:
     data = rows_bytes(child.entries, cells, PLANES) if stays_sparse else 0
     if not has_room(search, child, start + (data or bitmap_bytes(child.entries, rows))):
         return False
-    fill_entries(search, node, child, child.memory)
+    fill_entries(search, node, child, child.memory, node.columns)
     child.planes, child.descending = node.planes, node.descending and not search.entering
     if stays_sparse:
         build_rows(search, child, cells, child.memory + start)
@@ -56,12 +57,20 @@ def _predict_cells(search: Record, node: Record, child: Record) -> int:
 
 @inline
 def inherit(search: Record, node: Record, child: Record, cover: int) -> None:
-    """The child of a BITMAPS or TABLE node starts as a view of its parent's data."""
+    """The child of a BITMAPS node starts as a view of its parent's data."""
     if not search.entering:
         order_by_support(search, child.extensions)
-    fill_entries(search, node, child, child.memory + cover_bytes(node))
+    fill_entries(search, node, child, child.memory + cover_bytes(node), node.columns)
     child.kind, child.cover, child.words = node.kind, cover, node.words
     child.weights, child.merged_at = node.weights, node.merged_at
+
+
+@inline
+def adopt_words(search: Record, node: Record, child: Record) -> None:
+    """The child of a ROWS node, after `count_in_few_rows`."""
+    order_by_support(search, child.extensions)
+    fill_entries(search, node, child, child.memory, search.words)
+    child.kind = WORD
 
 
 @routine
@@ -69,11 +78,15 @@ def rebuild(search: Record, node: Record, child: Record, support: int) -> bool:
     """Improve on a child's bitmaps where that pays. Returns False if it needs more memory."""
     rows = count_rows(child.cover, child.words)
     candidates = costs.expected_candidates(search, child, support)
-    choice = costs.choose_bitmaps(search, child, rows, candidates)
+    choice = costs.choose_bitmaps(search, child, (rows, support), candidates)
+    if choice == costs.PACK:
+        pack_words(search, child)
+        return True
     if choice == costs.SHARE or (node.kind == ROWS and choice != costs.TABULATE):
         return True
     if choice == costs.TABULATE:
-        tabulate(search, child, rows)
+        settle_by_table(search, child, (rows, support))
+        child.kind = SETTLED
         return True
     start = (child.supports + 4 * child.entries - child.memory + 63) & -64
     if not has_room(search, child, start + bitmap_bytes(child.entries, rows)):

@@ -1,11 +1,12 @@
 """The data that all of a rank's searches start from, and only read."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from parfimi.eclat.bitmaps import LANES as WORD_LANES
+from parfimi.eclat.bitmaps import LINE_WORDS
 from parfimi.eclat.costs import Prices, prefers_rows
 from parfimi.eclat.rows import LANES, NO_MORE, count_cells, list_occurrences, set_bits
 from parfimi.eclat.state import BITMAPS, NODE, ROWS
@@ -27,7 +28,12 @@ class Bitmaps(NamedTuple):
     columns: np.ndarray
     """[code, word]"""
     weights: np.ndarray
-    """Per word."""
+    """Per word, ascending."""
+
+    def planes(self) -> Iterator["Bitmaps"]:
+        bounds = np.unique(self.weights, return_index=True)[1].tolist()
+        for first, end in pairwise([*bounds, len(self.weights)]):
+            yield Bitmaps(self.columns[:, first:end], self.weights[first:end])
 
 
 class Root(NamedTuple):
@@ -52,7 +58,7 @@ def is_dense(supports: np.ndarray, transactions: int, min_count: int, prices: Pr
 def to_bitmaps(rows: WeightedBlock, codes: int) -> Bitmaps:
     plane_rows, plane_cells = rows.plane_sizes()
     words = [-(-count // 64) for count in plane_rows]
-    columns = np.zeros((codes + 1, sum(words) | WORD_LANES), np.uint64)
+    columns = np.zeros((codes + 1, sum(words) | LINE_WORDS), np.uint64)
     padded, weights = rows.padded(), rows.weights.astype(np.uint32)
     for plane, size in enumerate(plane_cells):
         cells = np.empty(size, np.uint32)
@@ -64,7 +70,8 @@ def to_bitmaps(rows: WeightedBlock, codes: int) -> Bitmaps:
 
 def dense_root(parts: list[Bitmaps], supports: np.ndarray) -> Root:
     words = sum(len(part.weights) for part in parts)
-    stride = (words + WORD_LANES) & -WORD_LANES | WORD_LANES
+    stride = (words + LINE_WORDS) & -LINE_WORDS | LINE_WORDS
+    parts = sorted((plane for part in parts for plane in part.planes()), key=lambda p: p.weights[0])
     matrix = aligned_zeros((len(supports) + 2, stride), np.uint64)
     cover, weights, columns = matrix[0], matrix[1], matrix[2:]
     cover[:words] = ~np.uint64(0)

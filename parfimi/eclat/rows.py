@@ -21,7 +21,7 @@ from parfimi.native.bits import (
 )
 from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u8, u32, u64
-from parfimi.native.shuffles import compress
+from parfimi.native.shuffles import append
 from parfimi.native.vectors import at_least, equal, load, splat, store
 
 LANES = 16
@@ -34,23 +34,29 @@ _AHEAD = 12
 @routine
 def count_in_rows(search: Record, node: Record, pivot: int, end: int) -> int:
     """Find the entries below `end` that are frequent in the rows that hold the pivot."""
-    _gather(search, node, pivot, end > pivot or not node.descending)
+    gather(search, node, pivot, end)
     cells, counts, dirty = u32(search.gathered), u32(search.counts), u8(search.dirty)
     start = 0
     for plane in range(node.planes):
         stop = i64(search.gathered_ends)[plane]
         for at in range(start, stop):
-            cell = cells[at]
-            counts[cell] += 1 << plane
-            dirty[cell >> 5] = 1
+            counts[cells[at]] += 1 << plane
         start = stop
+    if 8 * start < node.entries:
+        for at in range(start):
+            dirty[cells[at] >> 5] = 1
+    else:
+        for group in range((node.entries >> 5) + 1):
+            dirty[group] = 1
     spend(search, node, 100, 6 * start)
     counts[0] = counts[pivot + 1] = 0
     return _collect_counts(search, node.entries, end)
 
 
-@inline
-def _gather(search: Record, node: Record, pivot: int, whole_rows: bool) -> None:
+@routine
+def gather(search: Record, node: Record, pivot: int, end: int) -> None:
+    """Copy the rows that hold the pivot, at least as far as their entries below `end` go."""
+    whole_rows = end > pivot or not node.descending
     base, out, size = node.cells, u32(search.gathered), 0
     cells = u32(base)
     occurrences, seen = u32(i64(node.columns)[pivot]), 0
@@ -140,8 +146,8 @@ def _drop_short_rows(cells: Any, start: int, stop: int, out: Any, size: int) -> 
         items |= before
         ends = ~items >> 2 & items >> 1 & items & inside
         kept = ends | items >> 2 & (items >> 1 | items >> 3) & inside
-        store(out, size, compress(kept, piece))
-        size, rows, before = size + popcount(kept), rows + popcount(ends), items >> LANES & 3
+        size = append(out, size, kept, piece)
+        rows, before = rows + popcount(ends), items >> LANES & 3
     return size, rows
 
 

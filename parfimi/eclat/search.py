@@ -6,7 +6,14 @@ from parfimi.eclat import costs
 from parfimi.eclat.ahead import drop_harmless_blockers, look_ahead
 from parfimi.eclat.bitmaps import count_in_bitmaps, intersect
 from parfimi.eclat.entries import classify, classify_for_task, entry_bytes, tests_blockers
-from parfimi.eclat.projection import cover_bytes, has_room, inherit, project_rows, rebuild
+from parfimi.eclat.projection import (
+    adopt_words,
+    cover_bytes,
+    has_room,
+    inherit,
+    project_rows,
+    rebuild,
+)
 from parfimi.eclat.report import report
 from parfimi.eclat.rows import count_in_rows
 from parfimi.eclat.state import (
@@ -17,10 +24,11 @@ from parfimi.eclat.state import (
     NEEDS_MEMORY,
     PAUSED,
     ROWS,
-    TABLE,
+    SETTLED,
+    WORD,
     Record,
 )
-from parfimi.eclat.table import count_in_table, tally_table
+from parfimi.eclat.words import count_in_few_rows, narrow_words
 from parfimi.eclat.work import spend
 from parfimi.native.bits import signed
 from parfimi.native.jit import inline, kernel, routine
@@ -61,14 +69,21 @@ def _visit(search: Record, node: Record, child: Record) -> bool:
     _extend_path(search, node, child, pivot)
     if child.fixed >= search.longest and not tests_blockers(search):
         end = 0
-    cover, count = _count(search, node, child, (pivot, end))
     is_reported = True
-    if search.entering:
-        is_reported = classify_for_task(search, node, child, pivot, count)
-    elif not classify(search, node, child, pivot, count):
-        return True
-    if _has_subtree(search, child) and not _project(search, node, child, (cover, support)):
-        return False
+    if node.kind == WORD:
+        if not narrow_words(search, node, child, (pivot, end)):
+            return True
+        child.end = child.extensions * _has_subtree(search, child)
+        if (search.cutoff > 0 or search.target == MAXIMAL) and child.end:
+            _plan_subtree(search, node, child, support)
+    else:
+        cover, count = _count(search, node, child, (pivot, end))
+        if search.entering:
+            is_reported = classify_for_task(search, node, child, pivot, count)
+        elif not classify(search, node, child, pivot, count):
+            return True
+        if _has_subtree(search, child) and not _project(search, node, child, (cover, support)):
+            return False
     if is_reported and (search.target != MAXIMAL or child.entries == 0):
         report(search, child, support, node.weight)
     return True
@@ -98,17 +113,16 @@ def _count(search: Record, node: Record, child: Record, which: tuple[int, int]) 
         if end > pivot:
             found = count_in_bitmaps(search, node, child.memory, (pivot + 1, end), found)
         return child.memory, found
-    if node.kind == TABLE:
-        return node.cover | column, count_in_table(search, node, node.cover | column, end)
+    if costs.fits_a_word(search, node, u32(node.supports)[pivot]):
+        return 0, count_in_few_rows(search, node, pivot, end)
     return 0, count_in_rows(search, node, pivot, end)
 
 
 @inline
 def _has_subtree(search: Record, child: Record) -> bool:
     reach = child.fixed + child.optional + child.extensions
-    return (
-        child.next < child.extensions and child.fixed < search.longest and reach >= search.shortest
-    )
+    is_short = child.fixed < search.longest
+    return (child.next < child.extensions) & is_short & (reach >= search.shortest)
 
 
 @inline
@@ -116,6 +130,8 @@ def _project(search: Record, node: Record, child: Record, held: tuple[int, int])
     cover, support = held
     if node.kind != ROWS:
         inherit(search, node, child, cover)
+    elif costs.fits_a_word(search, node, support):
+        adopt_words(search, node, child)
     elif not project_rows(search, node, child):
         return False
     has_blockers = child.entries > child.extensions > 1
@@ -131,19 +147,17 @@ def _project(search: Record, node: Record, child: Record, held: tuple[int, int])
 @routine
 def _plan_subtree(search: Record, node: Record, child: Record, support: int) -> bool:
     """Skip the subtree, settle it at once, or improve its data."""
+    child.end = 0
     if search.cutoff > 0 and not search.entering and not _survives(search, child, support):
         return True
     may_settle, search.visit_weight = not search.entering, child.weight
+    if search.target == MAXIMAL and may_settle and child.kind != ROWS and look_ahead(search, child):
+        return True
     if child.kind == BITMAPS:
-        if search.target == MAXIMAL and may_settle and look_ahead(search, child):
-            return True
         is_large = child.extensions > costs.FEW_EXTENSIONS
         if is_large and not rebuild(search, node, child, support):
             return False
-        if child.kind == TABLE and not search.walks_tables:
-            tally_table(search, child)
-            return True
-    child.end = child.extensions
+    child.end = child.extensions * (child.kind != SETTLED)
     return True
 
 
@@ -153,7 +167,7 @@ def _survives(search: Record, child: Record, support: int) -> bool:
     size = child.extensions + costs.feared_candidates(search, child, support)
     if search.samples_work and child.kind == BITMAPS:
         size = costs.expected_cycles(search, child, size)
-    if search.walks_tables:  # Every itemset counts, not just the work to find its family.
+    if search.lists_tables:  # Every itemset counts, not just the work to find its family.
         size *= 2.0 ** (min(child.optional, 200) / 2)
     chance = child.weight * size / search.cutoff
     if chance >= 1:

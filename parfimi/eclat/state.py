@@ -12,12 +12,14 @@ Record = Any
 
 FREQUENT, CLOSED, MAXIMAL, GENERATORS = range(4)
 """In the order of `model.query.TARGETS`."""
-ROWS, BITMAPS, TABLE = range(3)
+ROWS, BITMAPS, WORD, SETTLED = range(4)
 DONE, PAUSED, NEEDS_MEMORY = range(3)
 
 PLANES = 32
 """Equal rows are merged into one with a weight, which is stored once in plane p for each bit p."""
-MAX_TABLE_ITEMS = 20
+MAX_TABLE_ITEMS, MAX_LISTED_TABLE_ITEMS = 20, 16
+"""A table that is listed writes all of its records into one block."""
+WORD_ROWS = 64
 MOST_LISTED = 20
 """Optional items in a family that is to be written out, so that no block takes long to write."""
 UNRANKED = 1 << 31
@@ -37,14 +39,14 @@ NODE = _record(
         "entries",
         "items",  # u32 per entry: its code
         "supports",  # u32 per entry: that of the node's itemset plus the entry
-        "columns",  # i64 per entry: the address of its occurrences or bitmap, or its table bit
+        "columns",  # i64 per entry: the address of its occurrences or bitmap, or its word
         # The children from `next` up to `end` are yet to be visited. Child j adds extension j, and
         # may go on to add those before it.
         "next",
         "end",
         "fixed",  # the length of the node's itemset on the search's `path`
         "optional",  # how many of the search's `perfect` extensions are this node's
-        "cover",  # BITMAPS: u64 per word, the rows that hold the itemset. TABLE: the itemset's bits
+        "cover",  # BITMAPS: u64 per word, the rows that hold the itemset
         "words",  # BITMAPS
         "weights",  # BITMAPS: u64 per word, what each of its rows weighs
         "merged_at",  # BITMAPS: how many items told rows apart when they were last merged
@@ -75,7 +77,7 @@ SEARCH = _record(
         "first_lead",
         "with_prefix",
         "most_optional",  # further perfect extensions are searched like any other extension
-        "walks_tables",  # whether a table's sets are visited, rather than tallied at once
+        "lists_tables",  # whether a table's sets are recorded, rather than only tallied
         "ranks",  # u32 per code: its place in the task's order, or UNRANKED
         "path",  # u32: the codes of the current itemset
         "perfect",  # u32: the codes of its perfect extensions
@@ -96,17 +98,21 @@ SEARCH = _record(
         "keys",  # u64
         "counts",  # u32 per entry plus one; all zero between visits
         "dirty",  # u8 per 32 counts; all zero between visits
+        "marks",  # u64 per entry plus one; all zero between visits
+        "words",  # u64 per entry
         "gathered",  # u32: the cells of the rows that hold the pivot
         "filtered",  # u32: the same, as the child will have them
         "gathered_rows",
         "gathered_ends",  # i64 per plane
         "plane_rows",  # i64 per plane
-        "transposed",  # 2 KB: the masks of one word's rows
+        "transposed",  # 64 vectors: the masks of one vector's rows
         "spare_cover",
         "masks",  # u64 per row, twice
         "mask_weights",  # u32 per row
         "slots",  # u64 [slot, 2]: the hash table that merges rows; weights are zero between uses
-        "table",  # u32 per subset
+        "table",  # u16 or u32 per subset: its support
+        "lacking",  # u32 per subset: a bit for each entry that one of its rows lacks
+        "chosen",  # a bit per subset
     ],
     [
         "cutoff",  # when sampling, subtrees expected to be smaller are entered at random
@@ -117,6 +123,7 @@ SEARCH = _record(
         # Prices in cycles: see `Prices`.
         "vector",
         "candidate",
+        "word_candidate",
         "squeeze",
         "merge",
         "table_row",

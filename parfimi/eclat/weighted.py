@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parfimi.eclat.masks import GOLDEN
 from parfimi.eclat.rows import LANES
 from parfimi.model.database import Block, narrowest
-from parfimi.native.bits import first_bits, leading_zeros, signed
+from parfimi.native.bits import GOLDEN, first_bits, leading_zeros, signed
 from parfimi.native.jit import inline, kernel
 from parfimi.native.threads import Threads
 from parfimi.native.vectors import equal, load, select, splat, store, swap_lanes, total

@@ -5,7 +5,8 @@ import numpy as np
 from parfimi.eclat.goal import Goal
 from parfimi.eclat.masks import SLOT_BITS
 from parfimi.eclat.root import Root
-from parfimi.eclat.state import MAX_TABLE_ITEMS, NODE, PLANES, SEARCH
+from parfimi.eclat.state import MAX_LISTED_TABLE_ITEMS, MAX_TABLE_ITEMS, NODE, PLANES, SEARCH
+from parfimi.eclat.subsets import BLOCK
 from parfimi.model.families import HEADER
 from parfimi.native.pointers import LINE, address
 
@@ -43,6 +44,7 @@ class Workspace:
 
     def _allocate_scratch(self, root: Root) -> None:
         rows, entries = root.rows + 64 * (PLANES + 2), root.codes + 64
+        subsets = max(1 << min(MAX_TABLE_ITEMS, root.codes), BLOCK)
         for name, size in {
             "ranks": 4 * entries,
             "found": 8 * entries,
@@ -51,13 +53,18 @@ class Workspace:
             "filtered": 4 * root.cells + 2 * LINE,
             "gathered_ends": 8 * PLANES,
             "plane_rows": 8 * PLANES,
-            "transposed": 2048,
+            "transposed": 64 * LINE,
             "spare_cover": rows // 8 + LINE,
             "masks": 16 * rows,
             "mask_weights": 4 * rows,
-            "table": 4 << min(MAX_TABLE_ITEMS, max(root.codes, 6)),
+            "lacking": 4 * subsets,
+            "chosen": subsets // 8,
         }.items():
             self._attach(name, _aligned_bytes(size).view(np.uint32))
+        # A block is compared with the cells up to half a block before it.
+        self._attach("table", _aligned_bytes(4 * (BLOCK + subsets))[4 * BLOCK :])
+        self._attach("marks", np.zeros(entries, np.uint64))
+        self._attach("words", np.empty(entries + 1, np.uint64)[1:])  # Row ends count as entry -1.
         self._attach("counts", np.zeros(entries, np.uint32))
         self._attach("slots", np.zeros((min(4 * rows, 1 << SLOT_BITS), 2), np.uint64))
         self._attach("dirty", np.zeros(entries // 32 + LINE, np.uint8))
@@ -66,16 +73,17 @@ class Workspace:
         goal = self._goal
         length = goal.width + self.included + 2
         self._attach("names", goal.names.astype(np.uint32))
-        self._attach("path", np.empty(length, np.uint32))
-        self._attach("perfect", np.empty(length, np.uint32))
+        self._attach("path", np.empty(length + LINE, np.uint32))
+        self._attach("perfect", np.empty(length + LINE, np.uint32))
         self.arrays["path"][: self.included] = np.arange(codes, len(goal.names))
         self._attach("tally", np.zeros((0, length if goal.target == "frequent" else 1), np.int64))
         self.state["tally_stride"] = self.arrays["tally"].shape[1]
+        most = RECORD_WORDS + 2 * (HEADER + length) + (HEADER + 1 << MAX_LISTED_TABLE_ITEMS)
         if goal.listing:
-            self._attach("records", np.empty(RECORD_WORDS + 2 * (HEADER + length), np.uint32))
+            self._attach("records", np.empty(most, np.uint32))
             self.state["records_limit"] = RECORD_WORDS
         if goal.roulette:
-            self._attach("notes", np.empty((RECORD_WORDS // HEADER + 4, 2)))
+            self._attach("notes", np.empty((most // HEADER, 2)))
 
     def _attach(self, name: str, array: np.ndarray) -> None:
         self.arrays[name], self.state[name] = array, address(array)

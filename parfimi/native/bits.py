@@ -1,35 +1,23 @@
 """Single instructions on 64-bit words that Numba does not offer."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
+from parfimi.native.cpu import HAS_FAST_EXTRACT
 from parfimi.native.jit import inline
 from parfimi.native.vectors import call_llvm
 
 _WORD = ir.IntType(64)
-_MICROCODED_PEXT = ("bdver4", "znver1", "znver2")
 
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+"""2^64 over the golden ratio: a product's top bits depend on all bits of the other factor."""
 signed = cast(Callable[[Any], int], np.int64)
 """Numba's arithmetic on a signed and an unsigned 64-bit integer is inexact, so kernels cast."""
-
-
-@functools.cache
-def target_cpu() -> tuple[str, frozenset[str]]:
-    """The name and features of the CPU that Numba compiles for."""
-    _, name, features = cpu_target.target_context.codegen().magic_tuple()
-    return name, frozenset(flag[1:] for flag in features.split(",") if flag.startswith("+"))
-
-
-def has_fast_extract() -> bool:
-    name, features = target_cpu()
-    return "bmi2" in features and name not in _MICROCODED_PEXT
 
 
 @inline
@@ -65,7 +53,7 @@ def extract_bits(typing: Any, word: Any, mask: Any) -> Any:
     """The bits of `word` under `mask`, packed at the low end: `pext` where it is fast."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if has_fast_extract():
+        if HAS_FAST_EXTRACT:
             return call_llvm(builder, "llvm.x86.bmi.pext.64", _WORD, *args)
         return _emit_portable_extract(builder, *args)
 

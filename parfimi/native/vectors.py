@@ -41,7 +41,7 @@ def llvm_suffix(vector: Vector) -> str:
     return f"v{vector.lanes}i{vector.lane.bitwidth}"
 
 
-def _pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+def pick_lanes(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
     lanes = list(lanes)
     order = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
     return builder.shuffle_vector(first, second, order)
@@ -52,7 +52,7 @@ def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vecto
         return value
     lane = context.cast(builder, value, given, vector.lane)
     first = builder.insert_element(ir.Constant(vector.ir, None), lane, ir.IntType(32)(0))
-    return _pick(builder, first, first, [0] * vector.lanes)
+    return pick_lanes(builder, first, first, [0] * vector.lanes)
 
 
 def vector_address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
@@ -112,7 +112,7 @@ def convert(typing: Any, vector: Any, dtype: Any) -> Any:
     result = Vector(dtype.dtype, vector.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        wider = result.lane.bitwidth > vector.lane.bitwidth
+        wider = result.lane.bitwidth >= vector.lane.bitwidth
         return (builder.zext if wider else builder.trunc)(args[0], result.ir)
 
     return result(vector, dtype), emit
@@ -137,7 +137,7 @@ def swap_lanes(typing: Any, vector: Any, distance: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes = (lane ^ distance.literal_value for lane in range(vector.lanes))
-        return _pick(builder, args[0], args[0], lanes)
+        return pick_lanes(builder, args[0], args[0], lanes)
 
     return vector(vector, distance), emit
 
@@ -149,7 +149,7 @@ def first_lanes(typing: Any, vector: Any, lanes: Any) -> Any:
         return None
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _pick(builder, args[0], args[0], range(lanes.literal_value))
+        return pick_lanes(builder, args[0], args[0], range(lanes.literal_value))
 
     return Vector(vector.lane, lanes.literal_value)(vector, lanes), emit
 
