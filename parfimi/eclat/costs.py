@@ -46,7 +46,7 @@ class Prices(NamedTuple):
         prices = cls() if HAS_FAST_EXTRACT else cls(squeeze=9.0)
         if HAS_VECTOR_POPCOUNT:
             return prices
-        return prices._replace(vector=6.0, row_pair=2.5)
+        return prices._replace(vector=6.0, row_pair=3.5)
 
 
 @inline
