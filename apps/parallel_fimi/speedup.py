@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from apps.parallel_fimi.runs import Run, measure, quest, same_answer
+from apps.parallel_fimi.runs import measure, quest, same_answer
 
 LONG_JOBS = {
-    "T500I0.1P100PL20TL50": 19000,
-    "T500I0.1P250PL10TL40": 9300,
-    "T500I0.1P50PL10TL40": 7600,
-    "T500I0.1P50PL20TL40": 5600,
-    "T500I0.4P250PL10TL120": 82000,
-    "T500I0.4P250PL20TL80": 7500,
-    "T500I0.4P50PL10TL40": 5300,
-    "T500I1P100PL20TL50": 3950,
+    "T500I0.1P100PL20TL50": 22500,
+    "T500I0.1P250PL10TL40": 12000,
+    "T500I0.1P50PL10TL40": 10400,
+    "T500I0.1P50PL20TL40": 7900,
+    "T500I0.4P250PL10TL120": 100000,
+    "T500I0.4P250PL20TL80": 12300,
+    "T500I0.4P50PL10TL40": 3800,
+    "T500I1P100PL20TL50": 3880,
 }
 """The data sets of Table 2, and counts at which one rank needs about two minutes."""
 SHORT_JOBS = {
@@ -46,9 +45,9 @@ PAPER = {
 AS_IN_THE_PAPER = ["--static", "--weigh", "count", "--algorithm", "eclat"]
 
 
-def compare(job: list, alone: Run | None = None, static: bool = True) -> dict:
+def compare(job: list, static: bool = True) -> dict:
     """One rank against 20, by default and with `--static`."""
-    alone = alone or measure(1, [job])[0]
+    (alone,) = measure(1, [job])
     runs = measure(20, [job, [*job, "--static"]][: 1 + static])
     same_answer(alone, *runs)
     row = {"itemsets": sum(alone.itemsets), "one rank, s": alone.seconds}
@@ -59,13 +58,11 @@ def compare(job: list, alone: Run | None = None, static: bool = True) -> dict:
 
 
 def long_jobs(work: Path, only: str) -> Iterator[dict]:
-    """The data sets of Table 2 on 20 ranks. The runs on one rank go two at a time."""
-    names = [name for name in LONG_JOBS if re.search(only, name)]
-    jobs = [[quest(name, work), "--min-count", LONG_JOBS[name]] for name in names]
-    with ThreadPoolExecutor(2) as pool:
-        lone_runs = list(pool.map(lambda job: measure(1, [job])[0], jobs))
-    for name, job, alone in zip(names, jobs, lone_runs, strict=True):
-        yield {"data": name, "count": LONG_JOBS[name], **compare(job, alone)}
+    """The data sets of Table 2 on 20 ranks."""
+    for name, count in LONG_JOBS.items():
+        if re.search(only, name):
+            job = [quest(name, work), "--min-count", count]
+            yield {"data": name, "count": count, **compare(job)}
 
 
 def variants(work: Path, only: str) -> Iterator[dict]:

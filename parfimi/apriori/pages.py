@@ -1,17 +1,16 @@
 """The page-based layout (section 2.1): rows clustered by length, in the narrowest items."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from parfimi.apriori.rows import LANES, Arena, Rows, lane_mask, start_of, words
+from parfimi.apriori.rows import LANES, Arena, Rows, start_of, words
 from parfimi.model.database import Block, narrowest
 from parfimi.native.bits import signed
 from parfimi.native.jit import inline, kernel
 from parfimi.native.pointers import u8, u16, u32
-from parfimi.native.shuffles import store_lanes
-from parfimi.native.vectors import convert, load
+from parfimi.native.vectors import convert, load, store
 
 LONGEST_CLUSTERED = 16
 """The paper's p_max. Longer rows share one page, which stores their lengths."""
@@ -43,8 +42,9 @@ class Sheaf(NamedTuple):
 def paginate(staged: np.ndarray, lengths: np.ndarray, codes: int) -> Sheaf:
     """Cluster the rows that fill `staged`, leaving out the empty ones. `lengths` is used up."""
     items = np.empty(len(staged), narrowest(max(codes - 1, 0)))
-    rows, cursors = np.zeros((2, _LONG + 1), np.int64)
-    _cluster(staged, lengths, items.view(np.uint8), items.itemsize, rows, cursors)
+    pages = np.zeros((3, _LONG + 1), np.int64)
+    _cluster(staged, lengths, items.view(np.uint8), items.itemsize, pages)
+    rows = pages[0]
     long_lengths = lengths[: rows[_LONG]]
     narrow = long_lengths.astype(narrowest(long_lengths.max(initial=0)))
     return Sheaf(items, narrow, rows[LONGEST_CLUSTERED:0:-1])
@@ -57,25 +57,26 @@ def stage(block: Block, arena: Arena) -> tuple[Rows, np.ndarray]:
 
 @kernel
 def _cluster(
-    staged: np.ndarray,
-    lengths: np.ndarray,
-    items: np.ndarray,
-    width: int,
-    rows: np.ndarray,
-    cursors: np.ndarray,
+    staged: np.ndarray, lengths: np.ndarray, items: np.ndarray, width: int, pages: np.ndarray
 ) -> None:
     """A counting sort by length. The lengths of the long rows end up first in `lengths`."""
+    rows, cursors, ends = pages[0], pages[1], pages[2]
     for length in lengths:
-        rows[min(signed(length), _LONG)] += 1
-    end = len(staged)
-    for page in range(1, _LONG):
-        end -= page * rows[page]
-        cursors[page] = end
+        rows[np.uint64(min(signed(length), _LONG))] += 1
+    for page in range(1, _LONG + 1):
+        ends[page] = cursors[page - 1] if page > 1 else len(staged)
+        cursors[page] = ends[page] - page * rows[page] if page < _LONG else 0
     start = long_rows = 0
     for stored in lengths:
         length = signed(stored)
         own = np.uint64(min(length, _LONG))
-        _narrow(staged, start, length, start_of(items) + cursors[own] * width, width)
+        target, room = start_of(items) + cursors[own] * width, ends[own] - cursors[own]
+        if width == 1:
+            _narrow(words(staged, start), length, u8(target), room, np.uint8)
+        elif width == 2:
+            _narrow(words(staged, start), length, u16(target), room, np.uint16)
+        else:
+            _narrow(words(staged, start), length, u32(target), room, np.uint32)
         cursors[own] += length
         start += length
         lengths[np.uint64(long_rows)] = length
@@ -83,15 +84,13 @@ def _cluster(
 
 
 @inline
-def _narrow(staged: np.ndarray, start: int, length: int, target: int, width: int) -> None:
-    for done in range(0, max(length, 1), LANES):  # No branch on an empty row.
-        codes, lanes = load(words(staged, start), done, LANES), lane_mask(length - done)
-        if width == 1:
-            store_lanes(u8(target), done, convert(codes, np.uint8), lanes)
-        elif width == 2:
-            store_lanes(u16(target), done, convert(codes, np.uint16), lanes)
-        else:
-            store_lanes(u32(target), done, codes, lanes)
+def _narrow(codes: Any, length: int, target: Any, room: int, dtype: type) -> None:
+    if length + LANES <= room:
+        for done in range(0, length, LANES):
+            store(target, done, convert(load(codes, done, LANES), dtype))
+    else:  # A whole vector would reach into the next page.
+        for done in range(length):
+            target[done] = codes[done]
 
 
 def subsets(lengths: np.ndarray, size: int) -> np.ndarray:

@@ -139,7 +139,7 @@ def _shared(rows: Any, column: Any, at: int) -> Any:
 
 @inline
 def _count_run(rows: Any, column: Any, at: int) -> Any:
-    """Where popcounts are dear, carry-save adders bring seven vectors down to three (Harley-Seal)."""
+    """Where popcounts are dear, carry-save adders make three vectors of seven (Harley-Seal)."""
     ones, first = _add_two(_shared(rows, column, at), rows, column, at + LANES)
     ones, second = _add_two(ones, rows, column, at + 3 * LANES)
     ones, third = _add_two(ones, rows, column, at + 5 * LANES)

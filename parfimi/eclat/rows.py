@@ -20,7 +20,7 @@ from parfimi.native.bits import (
     trailing_zeros,
 )
 from parfimi.native.jit import inline, routine
-from parfimi.native.pointers import i64, u8, u32, u64
+from parfimi.native.pointers import LINE, i64, u8, u32, u64
 from parfimi.native.shuffles import append
 from parfimi.native.vectors import at_least, equal, load, splat, store
 
@@ -28,7 +28,7 @@ LANES = 16
 """Cells are read a vector at a time, so this many are readable on both sides of them."""
 NO_MORE = 0xFFFFFFFF
 """Ends a list of occurrences."""
-_AHEAD = 12
+_AHEAD = 16
 
 
 @routine
@@ -63,7 +63,10 @@ def gather(search: Record, node: Record, pivot: int, end: int) -> None:
     for plane in range(node.planes):
         plane_end = i64(node.plane_ends)[plane]
         while occurrences[seen] < plane_end:
-            prefetch(base + 4 * signed(occurrences[seen + _AHEAD]))
+            soon = base + 4 * signed(occurrences[seen + _AHEAD])
+            prefetch(soon - LINE * whole_rows)
+            prefetch(soon)
+            prefetch(soon + LINE)
             at = signed(occurrences[seen])
             at = _row_start(cells, at) if whole_rows else at + 1
             while True:

@@ -91,9 +91,7 @@ def _record_next(
     at, count = search.records + 4 * search.recorded, popcount(cells)
     while cells:
         cell, record, size = start + trailing_zeros(cells), u32(at), HEADER
-        new = np.uint64(cell) & ~np.uint64(0) >> np.uint64(
-            leading_zeros(np.uint64(cell ^ previous))
-        )
+        new = np.uint64(cell & (1 << 64 - leading_zeros(np.uint64(cell ^ previous))) - 1)
         kept = fixed + popcount(np.uint64(cell) ^ new)
         write_header(record, table[cell], (kept, popcount(new)), (optional, 0))
         while True:

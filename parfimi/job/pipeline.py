@@ -26,6 +26,7 @@ from parfimi.model.itemsets import Itemsets
 from parfimi.model.query import Query
 from parfimi.model.rules import RuleQuery, Rules
 from parfimi.writers.expand import collect, expand
+from parfimi.writers.packed import fits_a_word
 
 
 def count_itemsets(database: Database, query: Query, job: Job) -> dict[int, int]:
@@ -118,9 +119,9 @@ def _keep(problem: Problem, job: Job, is_final: bool = True) -> Itemsets:
         mine(problem, sink, job)
         blocks = sink.blocks
     with job.step("collect"):
-        if is_final:
+        if is_final or fits_a_word(catalog):
             itemsets = collect(blocks, catalog, query, job.threads)
-        else:  # Rules need no order.
+        else:  # Rules need no order, so they get it only where it comes cheaper.
             itemsets = Itemsets(*expand(*blocks), catalog, query)
         if query.target == "generators":
             itemsets = _select(keep_generators(itemsets, job), query)
@@ -142,6 +143,8 @@ def _top_k(problem: Problem, job: Job, limits: Sink) -> tuple[list[Families], Ca
 
 
 def _select(generators: Itemsets, query: Query) -> Itemsets:
+    if not query.include and query.min_length == 1:
+        return generators
     wanted = generators.catalog.vocabulary.find(query.include)
     flags = np.isin(np.arange(len(generators.catalog.vocabulary)), wanted)
     has_all = generators.sets.tally(flags) == len(np.unique(wanted))

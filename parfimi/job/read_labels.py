@@ -9,7 +9,7 @@ from parfimi.readers.labels import Finder, LabelSet, cleaned, in_order, relabel,
 from parfimi.readers.pieces import Piece, threads_for
 
 _FAN_IN = 8
-_SMALL_RANGE = 1 << 16
+_SMALL_RANGE, _CACHED = 1 << 16, 1 << 21
 
 
 def agree_on_labels(pieces: list[Piece], spelled: bool, job: Job) -> Vocabulary:
@@ -19,7 +19,7 @@ def agree_on_labels(pieces: list[Piece], spelled: bool, job: Job) -> Vocabulary:
     largest = max((int(items.max()) for items in direct if len(items)), default=-1)
     facts = job.team.allgather((largest, sum(map(len, direct)), len(tables)))
     overall, occurrences, any_tables = np.max(facts, axis=0).tolist()
-    if not any_tables and overall < max(_SMALL_RANGE, occurrences // 8):
+    if not any_tables and overall < max(_SMALL_RANGE, min(occurrences, _CACHED), occurrences // 8):
         return Vocabulary(np.arange(overall + 1))  # Gaps cost less than a pass to close them.
 
     present = np.zeros(largest + 1, bool)

@@ -13,6 +13,7 @@ import numpy as np
 
 from parfimi.cluster.team import Team
 from parfimi.job.output_files import Part, Span
+from parfimi.native.bits import GOLDEN
 from parfimi.writers.columns import (
     Table,
     between,
@@ -121,5 +122,5 @@ def _landmarks(run: Table) -> Iterator[Key]:
 
 
 def _scramble(words: np.ndarray) -> np.ndarray:
-    words = words * 0x9E3779B97F4A7C15
+    words = words * GOLDEN
     return (words ^ words >> 29) * 0xBF58476D1CE4E5B9

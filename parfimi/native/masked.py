@@ -2,20 +2,29 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from parfimi.native.bits import first_bits
+from parfimi.native.jit import inline
 from parfimi.native.lists import LANES
-from parfimi.native.vectors import Vector, call_llvm, lane_flags
+from parfimi.native.vectors import Vector, call_llvm, lane_flags, load
 
 _VECTOR = Vector(types.uint32, LANES)
 
 
-@intrinsic
-def load_lanes(typing: Any, memory: Any, index: Any, bits: Any) -> Any:
-    """The uint32 lanes at `memory[index]` whose bit is set; the others are 0, and are not read."""
+@inline
+def load_within(memory: np.ndarray, index: int) -> Any:
+    """The uint32 lanes at `memory[index]`. Those past the array's end hold anything."""
+    if index + LANES <= len(memory):
+        return load(memory, index, LANES)
+    return _load_lanes(memory, index, first_bits(len(memory) - index, LANES))
 
+
+@intrinsic
+def _load_lanes(typing: Any, memory: Any, index: Any, bits: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(memory)(context, builder, args[0]).data
         place = builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.ir.as_pointer())

@@ -94,7 +94,7 @@ def _permute_eight(builder: Any, vector: Any, places: Any) -> Any:
 def append(typing: Any, memory: Any, index: Any, bits: Any, vector: Any) -> Any:
     """Store the lanes whose bit is set from `memory[index]` on, and return where they end.
 
-    Lanes have 32 or 64 bits. What follows them, up to a vector of at least 32 bytes, is overwritten.
+    Lanes have 32 or 64 bits. A whole vector, and at least 32 bytes, may be overwritten.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -134,16 +134,3 @@ def _append_by_table(builder: Any, place: Any, bits: Any, vector: Any) -> None:
         front = _permute_eight(builder, register, order)
         builder.store(front, builder.bitcast(start, _EIGHT.as_pointer()), align=1)
         start = builder.gep(start, [_count(builder, chosen)])
-
-
-@intrinsic
-def store_lanes(typing: Any, memory: Any, index: Any, vector: Any, bits: Any) -> Any:
-    """Store only the lanes whose bit is set."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        name = f"llvm.masked.store.{llvm_suffix(vector)}.p0"
-        place = vector_address(context, builder, signature, args, vector)
-        alignment, flags = ir.IntType(32)(1), lane_flags(builder, args[3], vector)
-        call_llvm(builder, name, ir.VoidType(), args[2], place, alignment, flags)
-
-    return types.void(memory, index, vector, types.uint64), emit

@@ -14,6 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from parfimi.native.cpu import HAS_ONLY_AVX2
+
 
 class Vector(types.Type):
     def __init__(self, lane: Any, lanes: int) -> None:
@@ -50,7 +52,10 @@ def pick_lanes(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
 def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
     if isinstance(given, Vector):
         return value
-    lane = context.cast(builder, value, given, vector.lane)
+    return _copies(builder, context.cast(builder, value, given, vector.lane), vector)
+
+
+def _copies(builder: Any, lane: Any, vector: Vector) -> Any:
     first = builder.insert_element(ir.Constant(vector.ir, None), lane, ir.IntType(32)(0))
     return pick_lanes(builder, first, first, [0] * vector.lanes)
 
@@ -68,6 +73,11 @@ def vector_address(context: Any, builder: Any, signature: Any, args: Any, vector
 
 
 def lane_flags(builder: Any, bits: Any, vector: Vector) -> Any:
+    if HAS_ONLY_AVX2 and vector.lanes <= vector.lane.bitwidth:
+        # Without mask registers, LLVM would move the bits into the lanes one by one.
+        own = ir.Constant(vector.ir, [1 << lane for lane in range(vector.lanes)])
+        copies = _copies(builder, builder.trunc(bits, vector.ir.element), vector)
+        return builder.icmp_unsigned("==", builder.and_(copies, own), own)
     narrow = builder.trunc(bits, ir.IntType(vector.lanes))
     return builder.bitcast(narrow, ir.VectorType(ir.IntType(1), vector.lanes))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from parfimi.model.database import MAX_TRANSACTIONS
 from parfimi.model.errors import LimitError
-from parfimi.native.bits import prefetch
+from parfimi.native.bits import GOLDEN, prefetch
 from parfimi.native.jit import inline, kernel
 from parfimi.native.vectors import equal, load, reinterpret, store, total
 
@@ -16,7 +16,6 @@ SLACK = 32
 _AHEAD = 16
 _CACHED = 1 << 12
 """So many strings stay in cache without help."""
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _ONE, _HALF = np.uint64(1), np.uint64(32)
 
 
@@ -97,8 +96,8 @@ def _word(data: np.ndarray, at: int) -> np.uint64:
 @inline
 def _mix(word: np.uint64) -> np.uint64:
     """A bijection in which every bit of the word moves the low bits."""
-    word = (word ^ word >> _HALF) * _MIXER
-    word = (word ^ word >> _HALF) * _MIXER
+    word = (word ^ word >> _HALF) * GOLDEN
+    word = (word ^ word >> _HALF) * GOLDEN
     return word ^ word >> _HALF
 
 

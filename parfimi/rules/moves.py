@@ -182,20 +182,20 @@ def _list_moves(
 
 @inline
 def _keep_confident(stems: Stems, limits: Limits, moves: Moves, tried: int) -> np.int64:
-    """Every move is written, and kept by advancing: a branch here would be unpredictable."""
     kept, used = np.uint64(0), 0
-    moves.offsets[0] = 0
-    for at in range(tried):
+    for at in range(tried):  # Every move is written, and kept by advancing, which needs no branch.
         count, stem, place = moves.antecedent_counts[at], moves.stems[at], moves.places[at]
-        antecedent, done = _antecedent(stems, stem, place), 0
+        moves.antecedent_counts[kept], moves.stems[kept], moves.places[kept] = count, stem, place
+        kept += np.uint64(_confident(stems.counts[stem], count, limits))
+    moves.offsets[0] = 0
+    for at in range(np.int64(kept)):
+        antecedent, done = _antecedent(stems, moves.stems[at], moves.places[at]), 0
         while done < antecedent.length:
             store(moves.items, used + done, load_subset(antecedent, done))
             done += LANES
-        moves.antecedent_counts[kept], moves.stems[kept], moves.places[kept] = count, stem, place
-        moves.moved[kept] = stems.items[np.uint64(antecedent.start + place)]
-        passed = _confident(stems.counts[stem], count, limits)
-        kept, used = kept + np.uint64(passed), used + antecedent.length * passed
-        moves.offsets[kept] = used
+        moves.moved[at] = stems.items[np.uint64(antecedent.start + antecedent.gap)]
+        used += antecedent.length
+        moves.offsets[at + 1] = used
     return np.int64(kept)
 
 

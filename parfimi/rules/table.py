@@ -11,18 +11,17 @@ import numpy as np
 
 from parfimi.model.errors import LimitError
 from parfimi.model.ragged import Ragged
-from parfimi.native.bits import first_bits, prefetch, trailing_zeros
+from parfimi.native.bits import GOLDEN, first_bits, prefetch, trailing_zeros
 from parfimi.native.jit import inline, kernel
 from parfimi.native.lists import LANES
-from parfimi.native.masked import load_lanes
+from parfimi.native.masked import load_within
 from parfimi.native.pointers import LINE, aligned_zeros
-from parfimi.native.vectors import equal, load
+from parfimi.native.vectors import equal, load, select
 
 AHEAD = 16
 """How many look-ups before its turn a bucket is fetched."""
 _SETS_PER_BUCKET = 9
 _OCCUPIED = 1 << 31
-_ALL_LANES = (1 << LANES) - 1
 _PIECE = 1 << 16
 _ONLY_FIND = -1
 
@@ -160,7 +159,7 @@ def _locate(
 
 @inline
 def item_key(item: int) -> np.uint64:
-    key = (np.uint64(item) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    key = (np.uint64(item) + np.uint64(1)) * GOLDEN
     key = (key ^ (key >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
     return key ^ (key >> np.uint64(32))
 
@@ -176,10 +175,10 @@ def set_hash(items: np.ndarray, start: int, stop: int) -> np.uint64:
 
 @inline
 def load_subset(subset: Subset, done: int) -> Any:
-    """A vector of the subset's items after the first `done`, with zeros past its end."""
-    lanes, early = first_bits(subset.length - done, LANES), first_bits(subset.gap - done, LANES)
-    before = load_lanes(subset.items, subset.start + done, early)
-    return before | load_lanes(subset.items, subset.start + done + 1, lanes & ~early)
+    """A vector of the subset's items after the first `done`, with anything past its end."""
+    items, at = subset.items, subset.start + done
+    early = first_bits(subset.gap - done, LANES)
+    return select(early, load_within(items, at), load_within(items, at + 1))
 
 
 @inline
@@ -243,8 +242,8 @@ def _holds(table: Buckets, position: int, subset: Subset) -> bool:
     if table.offsets[np.uint64(position + 1)] - start != subset.length:
         return False
     while done < subset.length:
-        own = load_lanes(table.items, start + done, first_bits(subset.length - done, LANES))
-        if equal(own, load_subset(subset, done)) != _ALL_LANES:
+        same = equal(load_within(table.items, start + done), load_subset(subset, done))
+        if first_bits(subset.length - done, LANES) & ~same:
             return False
         done += LANES
     return True

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parfimi.native.bits import GOLDEN
 from parfimi.native.jit import inline
 
 CERTAIN = 2**32
@@ -38,7 +39,7 @@ def chances(probabilities: np.ndarray) -> np.ndarray:
 @inline
 def _random_word(state: np.ndarray) -> np.uint64:
     """SplitMix64."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    state[0] += GOLDEN
     word = state[0]
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

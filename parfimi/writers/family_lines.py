@@ -5,7 +5,7 @@ that holds its count. All three are kept from one family to the next, as far as 
 """
 
 from collections.abc import Generator, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,8 @@ _ENDINGS = 4096
 _ENDING_BYTES = 64
 _SUBSET_BYTES = 1 << 22
 _DONE, _NOT_PLAIN = 0, -1
+_HEAD = 64
+_LATER_BYTES = np.repeat(np.array([0, 255], np.uint8), _HEAD)
 
 
 class _Kept(NamedTuple):
@@ -39,16 +41,16 @@ class FamilyLines:
     """One thread's formatter."""
 
     def __init__(self, labels: Words, punctuation: Words, transactions: int) -> None:
-        self.labels, self.punctuation, self.transactions = labels, punctuation, transactions
+        self.labels = Words(np.pad(labels.text, (_HEAD, 0)), labels.starts + _HEAD)
+        self.punctuation, self.transactions = punctuation, transactions
         widest = int(np.diff(labels.starts).max(initial=1))
         affordable = (_SUBSET_BYTES // (widest * MOST_OPTIONAL)).bit_length() - 1
         self.most_optional = max(0, min(MOST_OPTIONAL, affordable))
         subsets = 1 << self.most_optional
         opening = punctuation.text[: punctuation.starts[1]]
+        prefix = np.concatenate([opening, self.labels.text])
         self.kept = _Kept(
-            Words(
-                np.concatenate([opening, labels.text]), np.full_like(labels.starts, len(opening))
-            ),
+            Words(prefix, np.full_like(labels.starts, len(opening))),
             Words(
                 np.empty(subsets * self.most_optional * widest // 2 + PADDING, np.uint8),
                 np.zeros(subsets + 1, np.int64),
@@ -92,28 +94,39 @@ def _keep_ending(
 
 
 @inline
+def _with_label(head: Any, at: int, labels: Words, label: int) -> Any:
+    """The prefix's first bytes stay in a vector, as loading what was just stored would stall."""
+    at = min(at, _HEAD)
+    shifted = vectors.load(labels.text, labels.starts[np.uint64(label)] - at, _HEAD)
+    return head ^ (head ^ shifted) & vectors.load(_LATER_BYTES, _HEAD - at, _HEAD)
+
+
+@inline
 def _write_lines(
-    out: np.ndarray, end: int, kept: _Kept, prefix_length: int, lines: int, slot: np.uint64
+    out: np.ndarray, end: int, kept: _Kept, prefix: tuple[Any, int], lines: int, slot: np.uint64
 ) -> int:
     """An ending overwrites the separator that follows the line's last item."""
-    prefix, subsets, endings, ending_keys = kept
-    ending, ending_length = signed(slot) * _ENDING_BYTES, ending_keys[slot] & 255
+    (head, prefix_length), subsets, start = prefix, kept.subsets, 0
+    ending, ending_length = signed(slot) * _ENDING_BYTES, kept.ending_keys[slot] & 255
     widest = subsets.starts[np.uint64(lines)] - subsets.starts[np.uint64(lines - 1)]
-    if prefix_length > 64 or widest > 32 or ending_length > 32:
+    if prefix_length > _HEAD or widest > 32 or ending_length > 32:
         for subset in range(lines):
-            end = copy_text(out, end, prefix.text, 0, prefix_length)
+            vectors.store(out, end, head)
+            end = copy_text(out, end + _HEAD, kept.prefix.text, _HEAD, prefix_length - _HEAD)
             end = copy_word(out, end, subsets, subset)
-            end = copy_text(out, end - 1, endings, ending, ending_length)
+            end = copy_text(out, end - 1, kept.endings, ending, ending_length)
         return end
-    head, tail, start = vectors.load(prefix.text, 0, 64), vectors.load(endings, ending, 32), 0
-    for subset in range(lines):  # The usual case: a vector for each of the three parts.
-        stop = subsets.starts[np.uint64(subset + 1)]
+    tail, subset = vectors.load(kept.endings, ending, 32), 1
+    last = subsets.starts[np.uint64(lines)]
+    while True:  # The usual case: a vector for each of the three parts.
+        stop = subsets.starts[np.uint64(subset)]
         vectors.store(out, end, head)
         vectors.store(out, end + prefix_length, vectors.load(subsets.text, start, 32))
         end += prefix_length + stop - start - 1
         vectors.store(out, end, tail)
-        end, start = end + ending_length, stop
-    return end
+        end, start, subset = end + ending_length, stop, subset + 1
+        if stop == last:
+            return end
 
 
 @kernel
@@ -131,6 +144,7 @@ def _format(
     shortest, longest, most_optional = limits
     prefix, subsets, _, ending_keys = kept
     end = lines = 0
+    head = vectors.load(prefix.text, 0, _HEAD)
     while position < len(records):
         kept_fixed, new_fixed, kept_optional, new_optional = read_header(records, position)
         fixed, optional = kept_fixed + new_fixed, kept_optional + new_optional
@@ -140,7 +154,9 @@ def _format(
         item = position + HEADER
         prefix_end = prefix.starts[np.uint64(kept_fixed)]
         for depth in range(kept_fixed, fixed):
-            prefix_end = copy_word(prefix.text, prefix_end, labels, records[np.uint64(item)])
+            label = records[np.uint64(item)]
+            head = _with_label(head, prefix_end, labels, label)
+            prefix_end = copy_word(prefix.text, prefix_end, labels, label)
             prefix.starts[np.uint64(depth + 1)] = prefix_end
             item += 1
         at = subsets.starts[np.uint64(1 << kept_optional)]
@@ -152,14 +168,14 @@ def _format(
                 subsets.starts[np.uint64((1 << bit) + subset + 1)] = at
             item += 1
 
-        needed = at + ((prefix_end + _ENDING_BYTES) << optional) + PADDING + NUMBER_BYTES
+        needed = at + ((prefix_end + _ENDING_BYTES) << optional) + 2 * PADDING + NUMBER_BYTES
         if end + needed > len(out):
             return position, needed, end, lines
         count = signed(records[np.uint64(position + COUNT)])
         slot = np.uint64(count & _ENDINGS - 1)
         if ending_keys[slot] >> 8 != count:
             _keep_ending(kept, count, punctuation, transactions, out, end)
-        end = _write_lines(out, end, kept, prefix_end, 1 << optional, slot)
+        end = _write_lines(out, end, kept, (head, prefix_end), 1 << optional, slot)
         lines += 1 << optional
         position = item
     return position, _DONE, end, lines

@@ -14,8 +14,8 @@ from parfimi.native.jit import inline
 
 PADDING = 64
 """Bytes that follow any text which a kernel copies in whole vectors."""
-BUFFER_BYTES = 1 << 18
-"""Text is handed on in pieces that stay in the second-level cache until the system takes them."""
+BUFFER_BYTES = 1 << 20
+"""Text is handed on in pieces that stay in cache until the system takes them."""
 
 _BARE = re.compile(r"""(?!=>\Z)[^\s"'()\[\]{}\x00-\x1f\x7f-\x9f\ud800-\udfff\ufeff]+""")
 _INVISIBLE = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -113,11 +113,12 @@ def _padded(text: str) -> np.ndarray:
 @inline
 def copy_text(out: np.ndarray, at: int, text: np.ndarray, start: int, length: int) -> int:
     """Copy in whole vectors, and return where the copy ends."""
-    vectors.store(out, at, vectors.load(text, start, 32))
-    done = 32
+    # Most words are short, and a narrow store less often straddles two cache lines.
+    vectors.store(out, at, vectors.load(text, start, 16))
+    done = 16
     while done < length:
         vectors.store(out, at + done, vectors.load(text, start + done, 32))
-        done += 32
+        done += min(32, length - done)  # A fixed step has LLVM unroll this rare loop, at a cost.
     return at + length
 
 
