@@ -1,6 +1,6 @@
 """A column is an Arrow array, or a NumPy array of Python objects of any mix of types."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -108,7 +108,12 @@ def truths(column: Column) -> np.ndarray:
     """0, 1 or `NEITHER` for each cell of a one-hot table."""
     if not is_objects(column) and column.type == "bool":
         return to_numpy(column)
-    cells, values = distinct(column)
+    if is_text(column) and (to_numpy(pc.binary_length(column)) == 1).all():
+        return _CHARACTER_TRUTHS.take(to_strings(column).data[: len(column)])
+    return _judge(*distinct(column))
+
+
+def _judge(cells: np.ndarray, values: Iterable[Any]) -> np.ndarray:
     return np.array([_truth(spelling(value)) for value in values], np.uint8)[cells]
 
 
@@ -116,6 +121,9 @@ def _truth(text: str) -> int:
     with suppress(ValueError):
         return _TRUTHS[text] if text in _TRUTHS else (0, 1).index(float(text.removesuffix(",0")))
     return NEITHER
+
+
+_CHARACTER_TRUTHS = _judge(np.arange(128), map(chr, range(128)))
 
 
 def key_runs(columns: Sequence[Column]) -> tuple[np.ndarray, Strings, np.ndarray]:

@@ -104,7 +104,8 @@ def _read_baskets(fields: Fields, layout: Layout, scratch: Scratch) -> Piece:
 def _read_grid(cells: pa.Array, firsts: np.ndarray, layout: Layout, place: Place) -> list[Piece]:
     """All the columns at once, since a share of a wide table has few rows."""
     onehot, grid = OneHot(layout.item_names, place), firsts[:, None] + np.array(layout.items, int)
-    truths = columns.truths(cells.take(columns.from_numpy(grid.ravel()))).reshape(grid.shape)
+    wanted = cells if grid.size == len(cells) else cells.take(columns.from_numpy(grid.ravel()))
+    truths = columns.truths(wanted).reshape(grid.shape)
     if truths.max(initial=0) == columns.NEITHER:
         row, column = np.argwhere(truths == columns.NEITHER)[0]
         raise onehot.refusal(row, column, cells[grid[row, column]].as_py())

@@ -7,7 +7,7 @@ import numpy as np
 
 from parfimi.model.database import MAX_TRANSACTIONS
 from parfimi.model.errors import LimitError
-from parfimi.native.bits import GOLDEN, prefetch
+from parfimi.native.bits import GOLDEN, first_bits, prefetch
 from parfimi.native.jit import inline, kernel
 from parfimi.native.vectors import equal, load, reinterpret, store, total
 
@@ -89,8 +89,10 @@ class Interner:
 
 
 @inline
-def _word(data: np.ndarray, at: int) -> np.uint64:
-    return total(reinterpret(load(data, at, 8), np.uint64))
+def _word(data: np.ndarray, at: int, end: int) -> np.uint64:
+    """Up to 8 bytes."""
+    bits = np.uint64(4 * min(max(end - at, 0), 8))  # Shifted twice, as a shift by 64 is undefined.
+    return total(reinterpret(load(data, at, 8), np.uint64)) & (_ONE << bits << bits) - _ONE
 
 
 @inline
@@ -108,33 +110,36 @@ def _fingerprint(
     for index in range(len(prints)):
         at, end = starts[index], ends[index]
         state = np.uint64(end - at)
-        while end - at > 8:
-            state = _mix(state ^ _word(data, at))
-            at += 8
-        bits = np.uint64(4 * (end - at))  # Shifted twice, since a shift by 64 is undefined.
-        prints[index] = _mix(state ^ _word(data, at) & ((_ONE << bits << bits) - _ONE))
+        while True:  # Two words at a time, so that most strings take the same one turn.
+            state = _mix(state ^ _word(data, at, end) ^ _mix(_word(data, at + 8, end)))
+            at += 16
+            if at >= end:
+                break
+        prints[index] = state
 
 
 @inline
 def _same(data: np.ndarray, start: int, known: np.ndarray, known_start: int, length: int) -> bool:
-    for at in range(0, length, 32):
+    at = 0
+    while True:
         differing = ~equal(load(data, start + at, 32), load(known, known_start + at, 32))
-        if differing & ((_ONE << np.uint64(min(length - at, 32))) - _ONE):
+        if differing & first_bits(length - at, 32):
             return False
-    return True
+        at += 32
+        if at >= length:
+            return True
 
 
 @inline
-def _look_ahead(table: _Table, prints: np.ndarray, index: int) -> None:
+def _look_ahead(table: _Table, prints: np.ndarray, index: int, compares: bool) -> None:
     """A look-up is three cache misses in a row: start each for a string that is yet to come."""
     slots, known, offsets = table
     mask = np.uint64(len(slots) - 2)
     prefetch(np.int64(slots.ctypes.data) + 8 * np.int64(prints[index + 3 * _AHEAD] & mask))
-    later = slots[(prints[index + 2 * _AHEAD] & mask) + _ONE]
-    if later >> _HALF > 9:  # Only a string of over 8 bytes is compared.
+    if compares:
+        later = slots[(prints[index + 2 * _AHEAD] & mask) + _ONE]
         prefetch(np.int64(offsets.ctypes.data) + 8 * np.int64(np.uint32(later)))
-    sooner = slots[(prints[index + _AHEAD] & mask) + _ONE]
-    if sooner >> _HALF > 9:
+        sooner = slots[(prints[index + _AHEAD] & mask) + _ONE]
         prefetch(np.int64(known.ctypes.data) + offsets[np.uint32(sooner)])
 
 
@@ -145,30 +150,32 @@ def _intern(
     """Go on until done or out of room. Returns how far it came, and the number of ids."""
     data, starts, ends = strings
     slots, known, offsets = table
-    mask = len(slots) - 2
+    mask, compares = np.uint64(len(slots) - 2), False
+    for index in range(first, len(ids)):  # Asking string by string would be mispredicted.
+        compares |= ends[index] - starts[index] > 8
     for index in range(first, len(ids)):
         if count > _CACHED and index + 3 * _AHEAD < len(ids):
-            _look_ahead(table, prints, index)
+            _look_ahead(table, prints, index, compares)
         start, length = starts[index], ends[index] - starts[index]
-        tag, slot = np.uint64(length + 1), np.int64(prints[index]) & mask
-        while slots[slot + 1] and not (
-            slots[slot] == prints[index]
-            and slots[slot + 1] >> _HALF == tag
-            and (
-                length <= 8
-                or _same(data, start, known, offsets[np.uint32(slots[slot + 1])], length)
-            )
-        ):
-            slot = (slot + 2) & mask
-        if not slots[slot + 1]:
+        tag, slot = np.uint64(length + 1), prints[index] & mask
+        while True:
+            entry = slots[slot + _ONE]
+            is_alike = (slots[slot] == prints[index]) & (entry >> _HALF == tag)
+            if is_alike and compares:
+                is_alike = _same(data, start, known, offsets[np.uint32(entry)], length)
+            if is_alike or not entry:
+                break
+            slot = (slot + _ONE + _ONE) & mask
+        if not entry:
             end = offsets[count] + length
             if count + 1 == len(offsets) or end + SLACK >= len(known):
                 return index, count
             for at in range(0, length, 32):
                 store(known, offsets[count] + at, load(data, start + at, 32))
             known[end] = 10
-            slots[slot], slots[slot + 1] = prints[index], tag << _HALF | np.uint64(count)
+            entry = tag << _HALF | np.uint64(count)
+            slots[slot], slots[slot + _ONE] = prints[index], entry
             count += 1
             offsets[count] = end + 1
-        ids[index] = np.uint32(slots[slot + 1])
+        ids[index] = np.uint32(entry)
     return len(ids), count
