@@ -27,7 +27,7 @@ def main() -> None:
     options, job = parser.parse_known_args()
     options.work.mkdir(parents=True, exist_ok=True)
     if options.experiment == "job":  # Any other arguments are those of `parfimi count`.
-        results = [speedup.compare(job, static=False)]
+        results = speedup.compare([job], {"default": []})
     else:
         results = EXPERIMENTS[options.experiment](options.work, options.only)
     rows = []

@@ -45,24 +45,29 @@ PAPER = {
 AS_IN_THE_PAPER = ["--static", "--weigh", "count", "--algorithm", "eclat"]
 
 
-def compare(job: list, static: bool = True) -> dict:
-    """One rank against 20, by default and with `--static`."""
-    (alone,) = measure(1, [job])
-    runs = measure(20, [job, [*job, "--static"]][: 1 + static])
-    same_answer(alone, *runs)
-    row = {"itemsets": sum(alone.itemsets), "one rank, s": alone.seconds}
-    for name, run in zip(("default", "static"), runs, strict=False):
-        row[name] = alone.seconds / run.seconds
-    row["phase 1, %"] = 100 * runs[0].steps.get("sample", 0) / runs[0].seconds
-    return row | {"steps": [run.steps for run in (alone, *runs)]}
+def compare(jobs: list[list], modes: dict[str, list]) -> Iterator[dict]:
+    """Each job on one rank, against 20 ranks with each mode's options."""
+    crowded = iter(measure(20, [[*job, *more] for job in jobs for more in modes.values()]))
+    for alone in measure(1, jobs):
+        runs = {mode: next(crowded) for mode in modes}
+        same_answer(alone, *runs.values())
+        yield {
+            "itemsets": sum(alone.itemsets),
+            "one rank, s": alone.seconds,
+            **{mode: alone.seconds / run.seconds for mode, run in runs.items()},
+            "phase 1, %": 100 * runs["default"].steps.get("sample", 0) / runs["default"].seconds,
+            "steps": [run.steps for run in (alone, *runs.values())],
+        }
 
 
 def long_jobs(work: Path, only: str) -> Iterator[dict]:
     """The data sets of Table 2 on 20 ranks."""
-    for name, count in LONG_JOBS.items():
-        if re.search(only, name):
-            job = [quest(name, work), "--min-count", count]
-            yield {"data": name, "count": count, **compare(job)}
+    names = [name for name in LONG_JOBS if re.search(only, name)]
+    jobs = [[quest(name, work), "--min-count", LONG_JOBS[name]] for name in names]
+    for name, row in zip(
+        names, compare(jobs, {"default": [], "static": ["--static"]}), strict=True
+    ):
+        yield {"data": name, "count": LONG_JOBS[name], **row}
 
 
 def variants(work: Path, only: str) -> Iterator[dict]:

@@ -1,12 +1,14 @@
-"""What the rows that hold all of a node's extensions say about its whole subtree."""
+"""What the rows that hold many of a node's extensions say about its whole subtree."""
 
 from parfimi.eclat.bitmaps import contains, count_in_bitmaps, intersect, weigh
 from parfimi.eclat.report import report
 from parfimi.eclat.state import WORD, Record
 from parfimi.eclat.words import any_frequent_word, common_word
 from parfimi.native.bits import popcount
-from parfimi.native.jit import inline
+from parfimi.native.jit import inline, routine
 from parfimi.native.pointers import i64, u32, u64
+
+_CHAINS = 4
 
 
 @inline
@@ -59,3 +61,29 @@ def drop_harmless_blockers(search: Record, node: Record) -> None:
         items[kept], supports[kept], columns[kept] = items[entry], supports[entry], columns[entry]
         kept += contains(columns[entry], search.spare_cover, node.words)
     node.entries = kept
+
+
+@routine
+def probe(search: Record, node: Record, support: int) -> float:
+    """The subsets of a few long frequent sets below a BITMAPS node, which mean supports would miss.
+
+    Each set takes on, greedily, the extensions that the sets before it have left.
+    """
+    waiting, count, subsets = i64(search.keys), node.extensions, 0.0
+    for entry in range(count):
+        waiting[entry] = i64(node.columns)[entry]
+    for _ in range(_CHAINS):
+        rows, trial, spare = node.cover, search.spare_cover, search.masks
+        held, length, left = support, 0, 0
+        for entry in range(count):
+            waiting[left] = waiting[entry]
+            intersect(trial, rows, waiting[entry], node.words)
+            weight = weigh(node, trial)
+            if weight < search.min_count:
+                left += 1
+            else:  # A perfect extension doubles the sets, but not the work.
+                length += weight < held or search.lists_tables
+                held, rows, trial, spare = weight, trial, spare, trial
+        search.work += count * (10 + node.words // 3)  # Not spent by a whole search.
+        subsets, count = subsets + 2.0 ** min(length, search.longest - node.fixed, 100) - 1, left
+    return subsets

@@ -20,8 +20,10 @@ class Roulette(NamedTuple):
     seed: int
     every_set: bool = True
     """If not, a table is one record that stands for the work on it, as when counting."""
-    scale: float | None = None
-    """To sample work rather than itemsets: the database's transactions for each one here."""
+    scale: float = 1.0
+    """The database's transactions for each one here, to predict the work on all of them."""
+    by_work: bool = False
+    """Whether a subtree's size is its work rather than its itemsets."""
 
 
 class Goal(NamedTuple):

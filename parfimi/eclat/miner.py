@@ -39,13 +39,13 @@ class Miner:
         )
         if goal.roulette:
             self._set(cutoff=goal.roulette.cutoff, random=goal.roulette.seed)
-            self._set(samples_work=goal.roulette.scale is not None)
+            self._set(samples_work=goal.roulette.by_work)
 
     def start(self, task: Task) -> None:
         self._nodes[:1] = self.root.node
         root, ranks = self._nodes[0], self._arrays["ranks"]
         root["fixed"], root["weight"] = self._memory.included, task.weight
-        root["scale"] = (self.goal.roulette and self.goal.roulette.scale) or 1
+        root["scale"] = self.goal.roulette.scale if self.goal.roulette else 1
         self._set(depth=0, entering=len(task.prefix), top=len(task.prefix))
         self._task_share, self._task_span = task.share, (0, 0)
         if task.prefix:

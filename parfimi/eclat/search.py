@@ -3,7 +3,7 @@
 import numpy as np
 
 from parfimi.eclat import costs
-from parfimi.eclat.ahead import drop_harmless_blockers, look_ahead
+from parfimi.eclat.ahead import drop_harmless_blockers, look_ahead, probe
 from parfimi.eclat.bitmaps import count_in_bitmaps, intersect
 from parfimi.eclat.entries import classify, classify_for_task, entry_bytes, tests_blockers
 from parfimi.eclat.projection import (
@@ -164,9 +164,13 @@ def _plan_subtree(search: Record, node: Record, child: Record, support: int) -> 
 @inline
 def _survives(search: Record, child: Record, support: int) -> bool:
     """Russian roulette: enter a small subtree only by chance, and weigh it by the inverse."""
-    size = child.extensions + costs.feared_candidates(search, child, support)
-    if search.samples_work and child.kind == BITMAPS:
-        size = costs.expected_cycles(search, child, size)
+    if child.kind == BITMAPS:
+        size = max(costs.expected_candidates(search, child, support), probe(search, child, support))
+        size += child.extensions
+        if search.samples_work:
+            size = costs.expected_cycles(search, child, size)
+    else:
+        size = child.extensions + costs.feared_candidates(search, child, support)
     if search.lists_tables:  # Every itemset counts, not just the work to find its family.
         size *= 2.0 ** (min(child.optional, 200) / 2)
     chance = child.weight * size / search.cutoff

@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,8 @@ from parfimi.writers.text import itemset_bytes
 
 _AROUND = (2, 1.4, 1, 0.7, 0.5)
 _SAMPLED_ITEMS = 1 << 23
-_LEAST_SCALED_COUNT = 20
+_SCALED_COUNTS = 20, 1500
+"""In a sample. Higher ones add little precision, and leave less of the budget for the search."""
 _CHOSEN_BUDGET, _OTHER_BUDGET = 800_000_000, 100_000_000
 """Cycles, for trying to count exactly; sampling may then take as many again."""
 _REPEATS = 4
@@ -63,7 +65,10 @@ def estimate(database: Database, query: Query | None, job: Job) -> list[Estimate
 def _sample(database: Database, chosen: int | None, job: Job) -> tuple[Database, float]:
     """On rank 0, some of the transactions, and the chance that each had."""
     items = sum(job.team.allgather(sum(len(block.items) for block in database.blocks)))
-    chance = min(max(_SAMPLED_ITEMS / max(items, 1), _LEAST_SCALED_COUNT / (chosen or 1e99)), 1)
+    chance = min(_SAMPLED_ITEMS / max(items, 1), 1)
+    if chosen and chance < 1:
+        least, most = _SCALED_COUNTS
+        chance = min(max(chance, least / chosen), most / chosen, 1)
     rng = np.random.default_rng([job.tuning.seed, job.team.rank])
     own = database.blocks if chance == 1 else [draw_rows(rng, b, chance) for b in database.blocks]
     blocks = [block for share in job.team.gather(own) for block in share]
@@ -90,7 +95,8 @@ class _Estimator:
             if not chosen and rows[-1].itemsets > _ENOUGH:
                 break
         rows = [row for row in rows if chosen or row.itemsets]
-        return [self._widen(row, rows) for row in rows]
+        rows = [self._widen(row, rows) for row in rows]
+        return rows if self._query.target == "maximal" else list(accumulate(rows, _no_fewer))
 
     def _at(self, min_count: int, is_chosen: bool) -> Estimate:
         scaled = max(round(min_count * self._chance), 1)
@@ -101,7 +107,7 @@ class _Estimator:
         sets, items = size.itemsets + settled[0], size.items + settled[1]
         set_bytes, item_bytes = itemset_bytes("text", problem.catalog)
         output = sets * set_bytes + items * (float(item_bytes.mean()) if len(item_bytes) else 0)
-        hours = (size.seconds / self._chance + sets * _WRITING_SECONDS) / 3600
+        hours = (size.seconds + sets * _WRITING_SECONDS) / 3600
         # For generators the search finds candidates, of which some are none.
         exact = self._chance == size.spread == 1 and sets < HUGE and query.target != "generators"
         low = sets / size.spread / (2 if query.target == "generators" else 1)
@@ -120,7 +126,7 @@ class _Estimator:
         is_complete, seconds = miner.advance(budget), time.thread_time() - began
         counted = totals(miner.tally(), goal.shortest, goal.longest).tolist()
         if is_complete:
-            return _Size(counted[0], counted[1], seconds)
+            return _Size(counted[0], counted[1], seconds / self._chance)
         sets, items, cycles, spread = self._sample_subtrees(root, goal, share, budget)
         seconds *= max(cycles / miner.work, 1)
         return _Size(max(sets, counted[0]), max(items, counted[1]), seconds, spread)
@@ -130,7 +136,7 @@ class _Estimator:
         rng, each = np.random.default_rng(self._seed), budget // _REPEATS
 
         def search(cutoff: float, limit: int) -> Guess:
-            roulette = Roulette(cutoff, limit, int(rng.integers(2**62)))
+            roulette = Roulette(cutoff, limit, int(rng.integers(2**62)), scale=1 / self._chance)
             return guess(root, goal._replace(roulette=roulette), _some_classes(share, each, rng))
 
         first, again = refine(search, lambda: each)
@@ -150,6 +156,14 @@ class _Estimator:
         blur = math.sqrt((1 - self._chance) / (row.min_count * self._chance))
         factor = math.exp(min(2 * abs(slope) * blur, 50))
         return row._replace(low=row.low / factor, high=row.high * factor)
+
+
+def _no_fewer(higher: Estimate, row: Estimate) -> Estimate:
+    """A lower threshold keeps every itemset, so a sample that found fewer has missed some."""
+    if row.exact or row.chosen or row.itemsets >= higher.itemsets:
+        return row
+    sizes = ("itemsets", "low", "high", "output_bytes", "core_hours")
+    return row._replace(**{name: max(getattr(row, name), getattr(higher, name)) for name in sizes})
 
 
 def _some_classes(share: Share, budget: int, rng: np.random.Generator) -> list[Task]:

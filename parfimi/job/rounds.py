@@ -5,6 +5,7 @@ rank's state, so all draw the same conclusions: who hands work to whom, and whet
 A hand-over completes within its round, so a round in which all are idle proves termination.
 """
 
+import os
 import time
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -17,6 +18,7 @@ from parfimi.eclat.root import Root
 from parfimi.eclat.task import Task
 
 _SHORTEST_ROUND, _LONGEST_ROUND, _LONE_ROUND = 0.003, 0.25, 0.05
+_MOST_CROWDING = 10
 _CALM, _WATCHFUL, _HURRIED = 0.05, 0.01, 0.002
 """The pause between rounds, as a part of the time mined so far: before any rank has run out of
 work, after that, and while one waits for work. Rounds cost time too, so they are rare at first."""
@@ -65,6 +67,8 @@ def run_rounds(
 ) -> int:
     """Return once every rank's crew is done, with the tasks taken over. No courier, no taking."""
     start, pause, pace, taken = time.monotonic(), _SHORTEST_ROUND, _CALM, 0
+    # Ranks that share a core mine less between rounds, yet each pays for every round in full.
+    longest = _LONGEST_ROUND * min(max(team.node.size / (os.cpu_count() or 1), 1), _MOST_CROWDING)
     while True:
         idle = crew.wait(pause if team.size > 1 else _LONE_ROUND)
         elapsed = time.monotonic() - start
@@ -84,7 +88,7 @@ def run_rounds(
             # From now on busy ranks keep work split off, ready for the next round.
             crew.wanted = max((len(takers) - len(moves)) // (team.size - len(takers) or 1), 1)
             pace = _HURRIED if len(takers) > len(moves) else _WATCHFUL
-        pause = 0 if any(urgent) else min(_SHORTEST_ROUND + elapsed * pace, _LONGEST_ROUND)
+        pause = 0 if any(urgent) else min(_SHORTEST_ROUND + elapsed * pace, longest)
 
 
 def _pair_up(takers: list[int], offers: np.ndarray) -> list[tuple[int, int, int]]:

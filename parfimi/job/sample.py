@@ -111,7 +111,7 @@ def _variant(sample: DatabaseSample, goal: Goal, tuning: Tuning) -> tuple[Goal, 
         return own._replace(target="maximal", longest=goal.width), populations.modified_coverage
     if tuning.weigh == "count":
         return own, populations.itemsets
-    own = own._replace(roulette=Roulette(0, 0, 0, goal.listing, sample.scale))
+    own = own._replace(roulette=Roulette(0, 0, 0, goal.listing, sample.scale, by_work=True))
     return own, populations.work_to_write if goal.listing else populations.work_to_find
 
 
