@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -22,13 +23,14 @@ import pyarrow.csv
 
 import parfimi
 from apps.benchmark.cases import GROUPS
-from apps.benchmark.inputs import read_rows
+from apps.benchmark.inputs import FORMS, read_rows
+from apps.benchmark.inputs import main as make_input
 from apps.benchmark.libraries import parfimi_command
 from apps.benchmark.measure import run
 
 COMMAND = [sys.executable, "-m", "parfimi"]
 MPIRUN = Path(sys.executable).with_name("mpirun")
-LONG_JOB = ("T500I0.1P100PL20TL50.dat", "--min-count", 28000)
+LONG_JOB = ("T500I0.1P100PL20TL50.dat", "--min-count", 34000)
 
 
 def command(*words, launcher: tuple = (), status: int = 0):
@@ -106,6 +108,32 @@ def long_layout(work: Path) -> Iterator[str]:
         yield f"{rows:,} rows: {cost(min(runs))}"
 
 
+def tenfold(work: Path) -> Iterator[str]:
+    """In one process and on one thread, so that no start-up hides the growth."""
+    sparse, narrow = "T{}I17P10000PL4TL10", "T{}I0.1P50PL10TL40"
+    shapes = [(sparse, form, 100, 0.001) for form in FORMS if form != "onehot"]
+    shapes += [(narrow, "onehot", 20, 0.3), (sparse, "dat", 1000, 0.0003)]
+    for shape, form, thousands, support in shapes:
+        times = []
+        for name in (shape.format(thousands), shape.format(10 * thousands)):
+            make_input(work, work, name, form)
+            path, reading = work / f"{name}{FORMS[form].suffix}", FORMS[form].reading
+            count = partial(parfimi.count, path, min_support=support, threads=1, **reading)
+            times.append(best(count, 2))
+        yield f"{form}, from {thousands},000 transactions: {times[1] / times[0]:.1f}x"
+
+
+def start_up(work: Path) -> Iterator[str]:
+    job, cores = ("count", work / "chess.dat", "--min-count", 2400), os.sched_getaffinity(0)
+    yield f"--help: {min(command('--help').seconds for _ in range(5)):.2f} s"
+    warm = min(command(*job).seconds for _ in range(7))
+    bare = min(run([sys.executable, "-c", "import numba"], cores, None).seconds for _ in range(7))
+    yield f"a small job: {warm:.2f} s, {warm / bare:.2f}x a bare import of Numba"
+    with tempfile.TemporaryDirectory() as cache:
+        cold = command(*job, launcher=("env", f"NUMBA_CACHE_DIR={cache}"))
+    yield f"from a cold cache: {cold.seconds:.0f} s"
+
+
 def parquet(work: Path) -> Iterator[str]:
     output = Path("/dev/shm") / f"figures-{os.getpid()}.parquet"
     for name, count in (("chess", 1000), ("retail", 3)):
@@ -177,7 +205,7 @@ def checkpoints(work: Path) -> Iterator[str]:
 FIGURES = {
     figure.__name__.replace("_", "-"): figure
     for figure in (
-        *(two_cores, parsing, quest_retail, long_layout, parquet),
+        *(two_cores, parsing, quest_retail, long_layout, tenfold, start_up, parquet),
         *(top_k, rules, estimates, refusals, checkpoints),
     )
 }

@@ -14,6 +14,7 @@ from parfimi.eclat.task import Task
 from parfimi.eclat.weighted import merge_equal_rows
 from parfimi.model.database import Block
 from parfimi.model.query import TARGETS
+from parfimi.native import cpu
 from parfimi.native.threads import Threads
 from tests import naive
 from tests.support import python
@@ -36,13 +37,14 @@ def coded(rows, min_count):
     return codes, np.array(names, np.uint32), np.array([counts[item] for item in names], np.int64)
 
 
-def build_root(rng, rows, supports):
+def build_root(rng, rows, supports, copies):
     cut, threads = rng.randint(0, len(rows)), Threads(rng.randint(1, 2))
     blocks = [
         Block(np.array([c for r in part for c in r], np.uint16), np.array([*map(len, part)], "u1"))
         for part in (rows[:cut], rows[cut:])
     ]
     parts = merge_equal_rows(blocks, threads)
+    parts = [part._replace(weights=part.weights.astype(np.uint32) * copies) for part in parts]
     if rng.random() < 0.5:
         return dense_root([to_bitmaps(part, len(supports)) for part in parts], supports)
     return sparse_root(parts, supports, threads)
@@ -88,10 +90,12 @@ def check_random_search(seed):
     min_count, target = rng.randint(1, len(rows) // 4 + 1), rng.choice(TARGETS)
     shortest, longest = rng.choice([(1, 99), (1, 99), (1, 2), (3, 99), (2, 4)])
     codes, names, supports = coded([set(row) for row in rows], min_count)
-    goal = Goal(target, min_count, names, len(names), shortest, longest)
-    root = build_root(rng, codes, supports)
+    copies = rng.choice([1, 1, 3, 70_000])  # Of each row: supports then pass 16 bits.
+    goal = Goal(target, copies * min_count, names, len(names), shortest, longest)
+    root = build_root(rng, codes, copies * supports, copies)
     expected = naive.itemsets(rows, min_count, target, shortest, longest)
     found, _ = search(rng, root, goal, len(names))
+    found = [(itemset, count / copies) for itemset, count in found]
     assert len(found) == len(dict(found))
     if target == "generators":  # The search gives candidates, for a later step to sift.
         frequent = naive.itemsets(rows, min_count)
@@ -109,7 +113,12 @@ def test_search_agrees_with_brute_force(first):
         check_random_search(seed)
 
 
-def test_search_is_right_without_avx512_or_bmi2():
+@pytest.mark.parametrize(
+    ("name", "features"), [("generic", ""), ("x86-64", "+avx2,+bmi2,+popcnt")], ids=["any", "avx2"]
+)
+def test_search_is_right_on_lesser_cpus(name, features):
+    if features and not cpu.HAS_AVX512:
+        pytest.skip("this CPU has no more than AVX2")
     script = "from tests.test_eclat import *; [check_random_search(seed) for seed in range(120)]"
-    done = python("-c", script, env={"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""})
+    done = python("-c", script, env={"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features})
     assert done.returncode == 0, done.stderr

@@ -24,10 +24,11 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("build"), help="for data and results")
     parser.add_argument("--only", default="", help="a pattern for the names of data sets")
     parser.add_argument("--plot", type=Path, help="a PNG file to draw")
+    parser.add_argument("--ranks", type=int, default=20, help="for `job`")
     options, job = parser.parse_known_args()
     options.work.mkdir(parents=True, exist_ok=True)
     if options.experiment == "job":  # Any other arguments are those of `parfimi count`.
-        results = speedup.compare([job], {"default": []})
+        results = speedup.compare([job], {"default": []}, options.ranks)
     else:
         results = EXPERIMENTS[options.experiment](options.work, options.only)
     rows = []

@@ -45,9 +45,9 @@ PAPER = {
 AS_IN_THE_PAPER = ["--static", "--weigh", "count", "--algorithm", "eclat"]
 
 
-def compare(jobs: list[list], modes: dict[str, list]) -> Iterator[dict]:
-    """Each job on one rank, against 20 ranks with each mode's options."""
-    crowded = iter(measure(20, [[*job, *more] for job in jobs for more in modes.values()]))
+def compare(jobs: list[list], modes: dict[str, list], ranks: int = 20) -> Iterator[dict]:
+    """Each job on one rank, against many with each mode's options."""
+    crowded = iter(measure(ranks, [[*job, *more] for job in jobs for more in modes.values()]))
     for alone in measure(1, jobs):
         runs = {mode: next(crowded) for mode in modes}
         same_answer(alone, *runs.values())
@@ -56,6 +56,7 @@ def compare(jobs: list[list], modes: dict[str, list]) -> Iterator[dict]:
             "one rank, s": alone.seconds,
             **{mode: alone.seconds / run.seconds for mode, run in runs.items()},
             "phase 1, %": 100 * runs["default"].steps.get("sample", 0) / runs["default"].seconds,
+            "peak MB": max(rank["peak_memory"] for rank in runs["default"].stats["ranks"]) >> 20,
             "steps": [run.steps for run in (alone, *runs.values())],
         }
 

@@ -85,7 +85,7 @@ def count_in_few_rows(search: Record, node: Record, pivot: int, end: int) -> int
             marked = marks[cell]
             marks[cell] = marked | bits << np.uint64(row)
             # An entry is listed by the row that makes it frequent.
-            size += np.uint64(popcount(marked)) - short < np.uint64(1 << plane)
+            size += signed(np.uint64(popcount(marked)) - short < np.uint64(1 << plane))
             row += (cell == 0) << plane
         start = stop
     found = _list_found(search, size, (0, pivot), 0)
@@ -117,8 +117,7 @@ def _list_found(search: Record, size: int, span: tuple[int, int], found: int) ->
 def pack_words(search: Record, node: Record) -> None:
     """Make a BITMAPS node a WORD node."""
     columns, words, cover = i64(node.columns), u64(search.words), u64(node.cover)
-    entries, held, row = node.entries, u32(search.keys), 0
-    size = 0
+    entries, held, row, size = node.entries, u32(search.keys), 0, 0
     for word in range(node.words):
         held[size] = word
         size += cover[word] != 0
@@ -127,7 +126,7 @@ def pack_words(search: Record, node: Record) -> None:
     for index in range(size):
         word, copies = held[index], np.uint64(0)
         mask = cover[word]
-        for _ in range(u64(node.weights)[word]):
+        for _ in range(u64(node.weights)[word]):  # One multiplication then repeats the rows.
             copies |= np.uint64(1) << np.uint64(row)
             row += popcount(mask)
         for entry in range(entries):

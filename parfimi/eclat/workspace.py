@@ -8,7 +8,7 @@ from parfimi.eclat.root import Root
 from parfimi.eclat.state import MAX_LISTED_TABLE_ITEMS, MAX_TABLE_ITEMS, NODE, PLANES, SEARCH
 from parfimi.eclat.subsets import BLOCK
 from parfimi.model.families import HEADER
-from parfimi.native.pointers import LINE, address
+from parfimi.native.pointers import LINE, address, aligned_bytes
 
 RECORD_WORDS = 1 << 16
 """A block of records stays in cache until it is written."""
@@ -33,7 +33,7 @@ class Workspace:
 
     def grow(self, depth: int, size: int) -> None:
         """Give a depth a new arena, and the tally room for the itemsets found there."""
-        self.arenas[depth] = arena = _aligned_bytes(size + LINE)
+        self.arenas[depth] = arena = aligned_bytes(size + LINE)
         self.nodes[depth]["memory"], self.nodes[depth]["capacity"] = address(arena), size
         tally = self.arrays["tally"]
         deepest = depth if self._goal.target in ("frequent", "generators") else self._goal.width
@@ -60,9 +60,9 @@ class Workspace:
             "lacking": 4 * subsets,
             "chosen": subsets // 8,
         }.items():
-            self._attach(name, _aligned_bytes(size).view(np.uint32))
+            self._attach(name, aligned_bytes(size + -size % LINE).view(np.uint32))
         # A block is compared with the cells up to half a block before it.
-        self._attach("table", _aligned_bytes(4 * (BLOCK + subsets))[4 * BLOCK :])
+        self._attach("table", aligned_bytes(4 * (BLOCK + subsets))[4 * BLOCK :])
         self._attach("marks", np.zeros(entries, np.uint64))
         self._attach("words", np.empty(entries + 1, np.uint64)[1:])  # Row ends count as entry -1.
         self._attach("counts", np.zeros(entries, np.uint32))
@@ -87,8 +87,3 @@ class Workspace:
 
     def _attach(self, name: str, array: np.ndarray) -> None:
         self.arrays[name], self.state[name] = array, address(array)
-
-
-def _aligned_bytes(size: int) -> np.ndarray:
-    raw = np.empty(size + 2 * LINE, np.uint8)
-    return raw[-address(raw) % LINE :][: size + -size % LINE]

@@ -36,15 +36,15 @@ def scatter(share: Share, plan: Plan, job: Job) -> Iterator[Wave]:
     with job.step("scatter"):
         room = min(team.allgather(max(job.memory - peak_memory(), job.memory // 4)))
         whole = share.root_bytes(*team.sum(share.size()))
+    if team.size == 1 and whole <= room:
+        with job.step("scatter"):
+            root = _send_everything(share, job)
+        yield Wave(root, plan[0], None, [])
+        return
     while waiting:
         with job.step("scatter"):
             current = waiting.pop()
-            is_lone = team.size == 1 and whole <= room
-            sizes = (
-                np.array([[share.transactions], [0], [0]])
-                if is_lone
-                else _measure(share, current, job)
-            )
+            sizes = _measure(share, current, job)
             needed = share.root_bytes(*sizes[1:])
             if current is plan:
                 job.stats.job["replication"] = int(sizes[0].sum()) / share.transactions
@@ -52,9 +52,7 @@ def scatter(share: Share, plan: Plan, job: Job) -> Iterator[Wave]:
                 waiting += _halve(current, share, int(needed.max()), job)
                 continue
             is_cheap = whole <= _TRIFLE or needed.mean() >= _MOSTLY * whole
-            if is_lone or (
-                current is plan and whole <= room and is_cheap and not job.tuning.static
-            ):
+            if current is plan and whole <= room and is_cheap and not job.tuning.static:
                 root = _send_everything(share, job)
                 courier: Courier | None = SharedRoot(root)
             else:

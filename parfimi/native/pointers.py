@@ -4,6 +4,7 @@ An address is an int64. Indexing a pointer costs no bounds check and no test for
 The caller keeps the memory alive.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,12 @@ def address(array: np.ndarray) -> int:
     return array.__array_interface__["data"][0]
 
 
+def aligned_bytes(size: int, allocate: Any = np.empty) -> np.ndarray:
+    """Memory that starts on a cache line, so that no vector load straddles two."""
+    raw = allocate(size + LINE, np.uint8)
+    return raw[-address(raw) % LINE :][:size]
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + LINE, np.uint8)
-    start = -address(raw) % LINE
-    return raw[start : start + size].view(dtype).reshape(shape)
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    return aligned_bytes(size, np.zeros).view(dtype).reshape(shape)
