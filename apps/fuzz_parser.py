@@ -20,6 +20,8 @@ import unicodedata
 from pathlib import Path
 from unittest import mock
 
+lazy import parfimi
+
 Transactions = list[list[str]] | None
 """None stands for a refusal."""
 
@@ -88,8 +90,6 @@ def make_case(rng: random.Random) -> tuple[bytes, str | None]:
 
 
 def parse(path: Path, separator: str | None, threads: int) -> Transactions:
-    import parfimi
-
     try:
         layout = "basket" if separator else "fimi"
         database = parfimi.read(path, layout=layout, separator=separator, threads=threads)

@@ -17,6 +17,9 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
+lazy import fim
+lazy from matplotlib.figure import Figure
+
 from apps.benchmark.inputs import read_rows
 from apps.benchmark.measure import run
 
@@ -78,8 +81,6 @@ def apriori(data: Data, percent: float, **options: Any) -> Outcome:
 
 def borgelt(data: Data, percents: tuple[float, ...]) -> list[tuple[int, float]]:
     """For each support, the number of itemsets and the seconds."""
-    import fim
-
     rows, outcomes = list(read_rows(data.path)), []
     for percent in percents:
         began = time.perf_counter()
@@ -131,8 +132,6 @@ def figures_5_to_7(data: Data) -> Iterator[Panel]:
 
 
 def plot(panels: list[Panel], title: str, path: Path) -> None:
-    from matplotlib.figure import Figure
-
     figure = Figure(figsize=(12, 9.5), layout="constrained")
     figure.suptitle(title)
     for axes, panel in zip(figure.subplots(3, 3).flat, panels, strict=True):

@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -25,9 +25,13 @@ from parfimi.model.estimate import Estimate
 from parfimi.model.options import MineOptions, ReadOptions, RuleOptions, check_names, given
 from parfimi.model.query import Query
 from parfimi.model.tuning import Tuning
-
-if TYPE_CHECKING:
-    from parfimi.results import Itemsets, Rules
+lazy from parfimi.job.estimate import estimate_thresholds
+lazy from parfimi.job.generate import write_baskets
+lazy from parfimi.job.recommend import supporting
+lazy from parfimi.job.rules import needs_data
+lazy from parfimi.model.rules import RuleQuery
+lazy from parfimi.results import Itemsets, Rules
+lazy from parfimi.synthetic.shape import parse_shape
 
 _log = logging.getLogger("parfimi")
 
@@ -46,8 +50,6 @@ class Transactions(Database):
 
     def supporting(self, items: Any) -> np.ndarray:
         """The positions, among this rank's transactions, of those that hold all these items."""
-        from parfimi.job.recommend import supporting
-
         return supporting(self, items, Job())
 
 
@@ -57,11 +59,8 @@ def read(data: Any, *, comm: Any = None, **options: Unpack[ReadOptions]) -> Tran
         return Transactions(**{**vars(_database(data, options, job)), "paths": _paths(data)})
 
 
-def mine(data: Any, *, comm: Any = None, **options: Unpack[MineOptions]) -> "Itemsets":
+def mine(data: Any, *, comm: Any = None, **options: Unpack[MineOptions]) -> Itemsets:
     """The itemsets that reach `min_support=`, `min_count=` or `top_k=`: this rank's share."""
-    from parfimi.job.rules import needs_data
-    from parfimi.results import Itemsets
-
     with _job(options, MineOptions, comm) as job:
         query = Query(**given(Query, options))
         kept = needs_data(query)  # By `Itemsets.rules`, for the counts of subsets.
@@ -77,11 +76,8 @@ def count(data: Any, *, comm: Any = None, **options: Unpack[MineOptions]) -> dic
         return pipeline.count_itemsets(_database(data, options, job, once=True), query, job)
 
 
-def rules(data: Any, *, comm: Any = None, **options: Unpack[RuleOptions]) -> "Rules":
+def rules(data: Any, *, comm: Any = None, **options: Unpack[RuleOptions]) -> Rules:
     """The association rules that reach a threshold and `min_confidence=`: this rank's share."""
-    from parfimi.model.rules import RuleQuery
-    from parfimi.results import Rules
-
     with _job(options, RuleOptions, comm) as job:
         queries = Query(**given(Query, options)), RuleQuery(**given(RuleQuery, options))
         found = pipeline.collect_rules(_database(data, options, job, once=True), *queries, job)
@@ -90,11 +86,9 @@ def rules(data: Any, *, comm: Any = None, **options: Unpack[RuleOptions]) -> "Ru
 
 def estimate(data: Any, *, comm: Any = None, **options: Unpack[MineOptions]) -> list[Estimate]:
     """The likely size and cost of a job at thresholds around the given one, or at a range."""
-    from parfimi.job.estimate import estimate
-
     with _job(options, MineOptions, comm) as job:
         query = Query(**chosen) if (chosen := given(Query, options)) else None
-        return estimate(_database(data, options, job), query, job)
+        return estimate_thresholds(_database(data, options, job), query, job)
 
 
 def generate(
@@ -107,11 +101,8 @@ def generate(
     threads: int | None = None,
 ) -> None:
     """Write IBM Quest data, such as "T500I0.1P100PL20TL50" or "quest-retail"."""
-    from parfimi.job.generate import generate
-    from parfimi.synthetic.shape import parse_shape
-
     with _job({"seed": seed, "threads": threads}, MineOptions, None) as job:
-        generate(parse_shape(name, transactions), path, blend, job)
+        write_baskets(parse_shape(name, transactions), path, blend, job)
 
 
 class _Logged(Progress):

@@ -17,7 +17,7 @@ import pytest
 from parfimi.job import read as read_step
 from parfimi.job import read_files
 from parfimi.job.context import Job
-from parfimi.job.describe import describe
+from parfimi.job.describe import describe_database
 from parfimi.model.errors import InputError, LimitError
 from parfimi.model.reading import Reading
 from parfimi.readers import shares
@@ -219,8 +219,8 @@ def test_plain_text_needs_no_arrow(tmp_path):
 
 
 def test_describe():
-    text = describe(load([["tea", "a,b", "tea"], ["tea"], [], ["\x1b[2J"]]), Job())
+    text = describe_database(load([["tea", "a,b", "tea"], ["tea"], [], ["\x1b[2J"]]), Job())
     assert "transactions  4\nitems         3\noccurrences   4" in text
     assert "from 0 to 2" in text and "2   50.00%  tea" in text
     assert text.endswith('  tea, "a,b"\n  tea\n  (empty)\n  "\\u001b[2J"')
-    assert describe(load([]), Job()).endswith("items         0")
+    assert describe_database(load([]), Job()).endswith("items         0")

@@ -8,6 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+lazy import numpy as np
+lazy import pandas
+lazy from mlxtend.preprocessing import TransactionEncoder
+
+lazy import parfimi
+
 
 class Form(NamedTuple):
     suffix: str
@@ -33,9 +39,6 @@ def read_rows(path: Path | str) -> Iterator[list[int]]:
 
 
 def onehot_frame(rows: list[list[int]]) -> Any:
-    import pandas
-    from mlxtend.preprocessing import TransactionEncoder
-
     encoder = TransactionEncoder().fit(rows)
     return pandas.DataFrame(encoder.transform(rows), columns=list(map(str, encoder.columns_)))
 
@@ -46,10 +49,6 @@ def _write_lines(path: Path, rows: Any, separator: str = " ", prefix: str = "") 
 
 
 def _make_plain(name: str, data: Path, path: Path) -> None:
-    import numpy as np
-
-    import parfimi
-
     rng = np.random.default_rng(0)
     if name == "skewed":
         draws = (rng.zipf(1.25, 300_000 * 12) % 10**6).reshape(-1, 12).tolist()
@@ -65,8 +64,6 @@ def _make_plain(name: str, data: Path, path: Path) -> None:
 
 
 def _convert(plain: Path, form: str, path: Path) -> None:
-    import pandas
-
     if form == "gzip":
         path.write_bytes(gzip.compress(plain.read_bytes(), 6))
     elif form in ("words", "basket"):

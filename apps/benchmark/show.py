@@ -4,6 +4,8 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
+lazy from matplotlib.figure import Figure
+
 Record = dict[str, Any]
 
 
@@ -85,8 +87,6 @@ def table(records: list[Record]) -> str:
 
 
 def chart(records: list[Record], path: Path) -> None:
-    from matplotlib.figure import Figure
-
     leads = {record["case"]: lead for record in records if (lead := _lead(record))}
     figure = Figure(figsize=(10, 1 + 0.24 * len(leads)), layout="constrained")
     axes = figure.subplots()

@@ -1,6 +1,7 @@
 """The frequent itemsets of one length: the candidates that they give, and which are results."""
 
 from functools import cached_property
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -19,7 +20,7 @@ class Level:
     def __len__(self) -> int:
         return len(self.sets)
 
-    def where(self, kept: np.ndarray) -> "Level":
+    def where(self, kept: np.ndarray) -> Level:
         return Level(self.sets[kept], self.counts[kept])
 
     @cached_property
@@ -41,7 +42,7 @@ class Level:
         tasks = max(tasks, int(loads[-1]) // (parts * _JOINS_PER_TASK))
         marks = np.arange(part * tasks, (part + 1) * tasks + 1) / (parts * tasks) * loads[-1]
         bounds = np.searchsorted(loads, marks, "right").tolist()
-        return list(map(range, bounds, bounds[1:]))
+        return list(starmap(range, pairwise(bounds)))
 
     def generate_candidates(self, share: range) -> np.ndarray:
         """Join, and prune. Each candidate is a set's number and the code that extends it."""
@@ -53,19 +54,19 @@ class Level:
     def extended(self, extensions: np.ndarray) -> np.ndarray:
         return np.column_stack([self.sets[extensions[:, 0]], extensions[:, 1]])
 
-    def closed(self, longer: "Level") -> "Level":
+    def closed(self, longer: Level) -> Level:
         subsets = self.itemset_trie.subsets(longer.sets)
         return self._without(subsets[self.counts[subsets] == longer.counts[:, None]])
 
-    def maximal(self, longer: "Level") -> "Level":
+    def maximal(self, longer: Level) -> Level:
         return self._without(self.itemset_trie.subsets(longer.sets))
 
-    def generators(self, shorter: "Level") -> "Level":
+    def generators(self, shorter: Level) -> Level:
         """Every subset of a generator is one, so `shorter` need hold only generators."""
         subsets = shorter.itemset_trie.subsets(self.sets)
         return self.where((shorter.counts[subsets] > self.counts[:, None]).all(axis=1))
 
-    def _without(self, numbers: np.ndarray) -> "Level":
+    def _without(self, numbers: np.ndarray) -> Level:
         kept = np.ones(len(self), bool)
         kept[numbers] = False
         return self.where(kept)

@@ -32,7 +32,7 @@ class Sheaf(NamedTuple):
     def lengths(self) -> np.ndarray:
         return np.concatenate([self.long_lengths, _LENGTHS.repeat(self.rows)])
 
-    def skip_shorter(self, shortest: int) -> "Sheaf":
+    def skip_shorter(self, shortest: int) -> Sheaf:
         """Without the pages of shorter rows, which are never read (section 2.4)."""
         rows = self.rows * (shortest <= _LENGTHS)
         skipped = int((self.rows - rows) @ _LENGTHS)

@@ -51,7 +51,7 @@ class Rows(NamedTuple):
     """Where `widen` puts its rows."""
 
     @classmethod
-    def of(cls, block: Transactions, arena: Arena) -> "Rows":
+    def of(cls, block: Transactions, arena: Arena) -> Rows:
         """Begin work on a block. This frees what the arena held for the previous one."""
         arena.shrink()
         items = np.ascontiguousarray(block.items).view(np.uint8)

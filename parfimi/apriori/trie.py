@@ -52,7 +52,7 @@ class Trie(NamedTuple):
     first_leaf: int
 
     @classmethod
-    def of(cls, sets: np.ndarray) -> "Trie":
+    def of(cls, sets: np.ndarray) -> Trie:
         """For at least one set."""
         keys, children = _levels(sets)
         first = children.cumsum() - children + 1

@@ -24,7 +24,7 @@ class Reservoir(NamedTuple):
     """How many itemsets, or cycles of work, the sample stands for."""
 
     @classmethod
-    def empty(cls) -> "Reservoir":
+    def empty(cls) -> Reservoir:
         return cls(Ragged.concatenate([]), 0.0)
 
 
@@ -36,7 +36,7 @@ def hypergeometric_draw(
     if total > _EXACT_LIMIT:
         return rng.multinomial(size, np.divide(populations, total)).tolist()
     colours = np.array(populations, np.int64)
-    return rng.multivariate_hypergeometric(colours, min(size, colours.sum())).tolist()
+    return rng.multivariate_hypergeometric(colours, min(size, int(colours.sum()))).tolist()
 
 
 def merge(rng: np.random.Generator, parts: Sequence[Reservoir], size: int) -> Reservoir:

@@ -17,6 +17,7 @@ from parfimi.model.query import Query
 from parfimi.model.reading import Reading
 from parfimi.model.rules import RuleQuery
 from parfimi.model.tuning import Tuning
+lazy from parfimi.job.session import announcing_compiles
 
 _ON_ONE_RANK = ("generate", "recommend", "report")
 """Their work is small or sequential: under a launcher, the other ranks wait."""
@@ -36,7 +37,6 @@ def execute(command: str, options: dict[str, Any], team: Team) -> None:
         job = Job(tuning, team, display)
         if warning := binding_warning(team, job.threads.count, find_launcher() is not None):
             job.progress.note(warning)
-        from parfimi.job.session import announcing_compiles
 
         stack.enter_context(announcing_compiles(job.progress.note))
         module = _MODULES.get(command, "mining")

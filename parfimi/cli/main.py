@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+lazy from parfimi.cli.run import run_on_all_ranks
+
 
 def main() -> int:
     # No step uses BLAS, whose idle threads would spin on every core, for every rank.
@@ -11,8 +13,6 @@ def main() -> int:
     # Importing Numba makes many objects that all stay, so collecting among them is wasted time.
     gc.set_threshold(500_000)
     sys.set_int_max_str_digits(0)  # One long basket has a count of thousands of digits.
-    from parfimi.cli.run import run_on_all_ranks
-
     status = run_on_all_ranks(sys.argv[1:])
     gc.freeze()
     return status

@@ -14,6 +14,9 @@ from parfimi.job.signals import listening
 from parfimi.job.text_file import check_writable, text_file, text_format
 from parfimi.model.database import Database
 from parfimi.model.estimate import Estimate
+lazy from parfimi.job.describe import describe_database
+lazy from parfimi.job.estimate import estimate_thresholds
+lazy from parfimi.job.output import Output
 
 Options = dict[str, Any]
 
@@ -43,17 +46,15 @@ def count(options: Options, job: Job) -> None:
 
 
 def estimate(options: Options, job: Job) -> None:
-    from parfimi.job.estimate import estimate
-
     with _lines(options, job) as lines:
-        lines += _estimate_table(estimate(_read(options, job), options.get("query"), job))
+        rows = estimate_thresholds(_read(options, job), options.get("query"), job)
+        lines += _estimate_table(rows)
 
 
 def describe(options: Options, job: Job) -> None:
-    from parfimi.job.describe import describe
-
     with _lines(options, job) as lines:
-        lines.append(describe(database_of(options["inputs"], options, job), job).rstrip("\n"))
+        database = database_of(options["inputs"], options, job)
+        lines.append(describe_database(database, job).rstrip("\n"))
 
 
 def _read(options: Options, job: Job, once: bool = False) -> Database:
@@ -64,8 +65,6 @@ def _read(options: Options, job: Job, once: bool = False) -> Database:
 
 
 def _write_results(what: str, write: Callable[[Any], int], options: Options, job: Job) -> None:
-    from parfimi.job.output import Output
-
     began = time.perf_counter()
     output = Output(options.get("output"), job, options["inputs"], options.get("sort", False))
     with listening(job), _recording_stats(options, job), output:
@@ -115,7 +114,7 @@ def _estimate_table(estimates: list[Estimate]) -> Iterable[str]:
         for row in estimates
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ("  ".join(map(str.rjust, row, widths)) for row in rows)
+    return ("  ".join(map(str.rjust, row, widths, strict=True)) for row in rows)
 
 
 def _number(number: float, in_full_below: float = 1e6) -> str:

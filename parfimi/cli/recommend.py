@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
+lazy import pyarrow
+lazy import pyarrow.parquet
 
 from parfimi.job.context import Job
 from parfimi.job.output_place import whole_file
@@ -85,9 +87,6 @@ def _write_rows(
 
 
 def _write_parquet(found: Recommendations, rules: Rules, file: BinaryIO) -> None:
-    import pyarrow
-    import pyarrow.parquet
-
     used, behind = np.unique(found.rules, return_inverse=True)
     labels = rules.arrays.catalog.vocabulary.labels
     items = arrow_lists(Ragged(found.items, np.array([0, len(found.items)])), labels)

@@ -12,6 +12,7 @@ from parfimi.cli.parser import parse
 from parfimi.cluster.launch import find_launcher, join_ranks
 from parfimi.cluster.team import Team
 from parfimi.model.errors import LimitError, ParfimiError, Stopped
+lazy from parfimi.cli.commands import execute
 
 _GRACE = 2.0
 """Seconds that ranks without MPI give each other: launchers kill a job when one rank fails."""
@@ -45,8 +46,6 @@ def _run(arguments: list[str], team: Team) -> None:
             command, options = parse(arguments)
     except SystemExit:  # The help or the version has been printed.
         return
-    from parfimi.cli.commands import execute
-
     try:
         execute(command, options, team)
     except Exception as error:

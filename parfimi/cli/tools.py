@@ -8,29 +8,29 @@ from parfimi.job.context import Job
 from parfimi.job.output_place import whole_file
 from parfimi.job.text_file import check_writable
 from parfimi.model.errors import InputError, ParfimiError
+lazy from parfimi.cli.warm_up import warm_up
+lazy from parfimi.cluster.launch import srun_plugin
+lazy from parfimi.job.doctor import findings
+lazy from parfimi.job.generate import write_baskets
+lazy from parfimi.report.results import itemsets_page, rules_page
+lazy from parfimi.report.timeline import stats_page
+lazy from parfimi.results import Rules, load
+lazy from parfimi.synthetic.shape import parse_shape
 
 Options = dict[str, Any]
 
 
 def generate(options: Options, job: Job) -> None:
-    from parfimi.job.generate import generate
-    from parfimi.synthetic.shape import parse_shape
-
     shape = parse_shape(options["name"], options.get("transactions"))
-    generate(shape, options.get("output"), options.get("blend"), job)
+    write_baskets(shape, options.get("output"), options.get("blend"), job)
     job.progress.note(f"wrote {shape.transactions:,} transactions")
 
 
 def doctor(options: Options, job: Job) -> None:
-    from parfimi.cluster.launch import srun_plugin
-
     if options.get("srun_mpi"):
         if job.team.rank == 0:
             print(srun_plugin())
         return
-    from parfimi.cli.warm_up import warm_up
-    from parfimi.job.doctor import findings
-
     found = findings(job)
     if job.team.rank == 0:
         print(*(f"{name + ':':21}{value}" for name, value in found.items()), sep="\n", flush=True)
@@ -52,10 +52,6 @@ def report(options: Options, job: Job) -> None:
 
 
 def _page_of(source: str) -> Any:
-    from parfimi.report.results import itemsets_page, rules_page
-    from parfimi.report.timeline import stats_page
-    from parfimi.results import Rules, load
-
     if source.lower().endswith(".json"):
         try:
             return stats_page(json.loads(Path(source).read_bytes()))

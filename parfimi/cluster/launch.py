@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from parfimi.cluster.team import Team
 from parfimi.model.errors import InputError
+lazy from parfimi.cluster.mpi import MpiTeam
 
 # In order of precedence: mpirun starts its daemons through srun, whose step then counts nodes.
 _LAUNCHERS = (
@@ -49,8 +50,6 @@ def join_ranks(launcher: Launcher | None) -> Team:
         mpi.Init_thread(mpi.THREAD_FUNNELED)
     if launcher.size not in (None, mpi.COMM_WORLD.size):
         raise _mismatch(launcher)
-    from parfimi.cluster.mpi import MpiTeam
-
     return MpiTeam(mpi.COMM_WORLD)
 
 
@@ -63,8 +62,6 @@ def open_team(comm: Any) -> Iterator[Team]:
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi is None or not isinstance(comm, mpi.Intracomm) or comm == mpi.COMM_NULL:
         raise InputError(f"comm must be an mpi4py communicator, not {comm!r}")
-    from parfimi.cluster.mpi import MpiTeam
-
     team = MpiTeam(comm)
     try:
         with team.together():

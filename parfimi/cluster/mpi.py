@@ -46,7 +46,7 @@ def wait(requests: list[MPI.Request], seconds: float = float("inf")) -> bool:
 
 
 class MpiTeam(Team):
-    def __init__(self, comm: MPI.Comm, world: "MpiTeam | None" = None) -> None:
+    def __init__(self, comm: MPI.Comm, world: MpiTeam | None = None) -> None:
         """With `world`, a part of that team; all of its parts enter their collectives together."""
         self.comm = comm if world else comm.Dup()
         self.world = world or self
@@ -55,7 +55,7 @@ class MpiTeam(Team):
         self._node = self if world else MpiTeam(self.comm.Split_type(MPI.COMM_TYPE_SHARED), self)
 
     @property
-    def node(self) -> "MpiTeam":
+    def node(self) -> MpiTeam:
         return self._node
 
     def close(self) -> None:

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-Value = TypeVar("Value")
 
 
 class Team:
@@ -22,7 +20,7 @@ class Team:
     bytes_received = 0
 
     @property
-    def node(self) -> "Team":
+    def node(self) -> Team:
         """The ranks that share this rank's memory."""
         return self
 
@@ -42,10 +40,10 @@ class Team:
         """Add up a contiguous array over the ranks, in place."""
         return array
 
-    def allgather(self, value: Value) -> list[Value]:
+    def allgather[Value](self, value: Value) -> list[Value]:
         return self.alltoall([value] * self.size)
 
-    def gather(self, value: Value, root: int = 0) -> list[Value]:
+    def gather[Value](self, value: Value, root: int = 0) -> list[Value]:
         """Every rank's value on `root`, and an empty list elsewhere."""
         values = self.alltoall([value if rank == root else None for rank in range(self.size)])
         return values if self.rank == root else []

@@ -42,7 +42,7 @@ class Prices(NamedTuple):
     """Not a price: how much likelier an extension gets with each item added, as in real data."""
 
     @classmethod
-    def of_this_cpu(cls) -> "Prices":
+    def of_this_cpu(cls) -> Prices:
         prices = cls() if HAS_FAST_EXTRACT else cls(squeeze=9.0)
         if HAS_VECTOR_POPCOUNT:
             return prices

@@ -43,7 +43,7 @@ class Crew:
         self._changed = threading.Condition()
         self._threads = [threading.Thread(target=self._work, args=(n,)) for n in range(threads)]
 
-    def __enter__(self) -> "Crew":
+    def __enter__(self) -> Crew:
         for thread in self._threads:
             thread.start()
         return self

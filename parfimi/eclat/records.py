@@ -29,7 +29,7 @@ class Shapes(NamedTuple):
     optional: np.ndarray
 
     @classmethod
-    def of(cls, families: Families) -> "Shapes":
+    def of(cls, families: Families) -> Shapes:
         columns = np.empty((3, len(families.records) // HEADER), np.int64)
         return cls(*columns[:, : _read_shapes(families.records, columns)])
 

@@ -30,7 +30,7 @@ class Bitmaps(NamedTuple):
     weights: np.ndarray
     """Per word, ascending."""
 
-    def planes(self) -> Iterator["Bitmaps"]:
+    def planes(self) -> Iterator[Bitmaps]:
         bounds = np.unique(self.weights, return_index=True)[1].tolist()
         for first, end in pairwise([*bounds, len(self.weights)]):
             yield Bitmaps(self.columns[:, first:end], self.weights[first:end])

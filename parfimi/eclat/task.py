@@ -30,12 +30,12 @@ class Task(NamedTuple):
     """When sampling, the inverse of the probability that the search came here."""
 
     @classmethod
-    def of_root(cls, first: int, end: int, share: float = 0.0) -> "Task":
+    def of_root(cls, first: int, end: int, share: float = 0.0) -> Task:
         """The classes of the items with codes from `first` up to `end`."""
         return cls((), _codes(int(end).bit_length())[:end], first, share)
 
     @classmethod
-    def from_json(cls, fields: list[Any]) -> "Task":
+    def from_json(cls, fields: list[Any]) -> Task:
         prefix, items, first, share, with_prefix = fields
         if not prefix:
             return cls.of_root(first, items, share)
@@ -50,7 +50,7 @@ class Task(NamedTuple):
     def leads(self) -> np.ndarray:
         return self.items[self.first :]
 
-    def cut(self, middle: int) -> tuple["Task", "Task"]:
+    def cut(self, middle: int) -> tuple[Task, Task]:
         """The classes before `middle`, and those from it on."""
         later = self.share * (len(self.items) - middle) / len(self.leads)
         return (

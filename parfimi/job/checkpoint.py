@@ -14,7 +14,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -24,9 +24,7 @@ from parfimi.job.output_place import writing
 from parfimi.model.database import Database
 from parfimi.model.errors import InputError, Stopped
 from parfimi.model.query import Query
-
-if TYPE_CHECKING:
-    from parfimi.job.recode import Recoded
+lazy from parfimi.job.recode import Recoded
 
 FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
@@ -51,7 +49,7 @@ class Checkpoint:
         if self._lock:
             self._lock.close()
 
-    def identify(self, database: Database, recoded: "Recoded", query: Query, purpose: str) -> None:
+    def identify(self, database: Database, recoded: Recoded, query: Query, purpose: str) -> None:
         """Refuse to go on from another job's work. The rows count, not the files that held them."""
         labels = repr(database.vocabulary.labels[recoded.ids].tolist()).encode()
         rows = self.team.sum(column_hashes(recoded.blocks(), len(recoded.ids))).astype("<u8")
@@ -141,7 +139,7 @@ class Checkpoint:
         try:
             record = json.loads((self.folder / _MANIFEST).read_bytes())
             version, state, digest = record["version"], record.get("state"), record.get("sha256")
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise self._damaged(f"{_MANIFEST} cannot be read") from None
         if version != FORMAT_VERSION:
             raise InputError(

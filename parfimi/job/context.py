@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from parfimi.cluster.team import Team
 from parfimi.job.resources import fair_memory, fair_threads
 from parfimi.job.stats import Stats
 from parfimi.model.tuning import Tuning
 from parfimi.native.threads import Threads
-
-if TYPE_CHECKING:
-    from parfimi.job.checkpoint import Checkpoint
+lazy from parfimi.job.checkpoint import Checkpoint
 
 
 class Progress:

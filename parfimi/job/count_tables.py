@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from parfimi.job.context import Job
 from parfimi.job.stats import peak_memory
 from parfimi.native.caches import caches
 from parfimi.native.threads import Threads
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 PIECE = 1 << 21
 """Cells that a rank sends, and receives, in one round of summing."""
@@ -38,7 +35,9 @@ class Passes:
         self._node_has_ranks = any(node.workers > node.threads for node in nodes)
         self._largest = -1
 
-    def each(self, work: Callable[[int, Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    def each[Task, Result](
+        self, work: Callable[[int, Task], Result], tasks: Sequence[Task]
+    ) -> list[Result]:
         """`work(thread, task)` for each task, with progress."""
         finished = itertools.count(1)
 

@@ -13,7 +13,7 @@ from parfimi.native.jit import kernel
 _COMMONEST, _FIRST, _ITEMS_SHOWN = 10, 5, 12
 
 
-def describe(database: Database, job: Job) -> str:
+def describe_database(database: Database, job: Job) -> str:
     """The same text on every rank. Collective."""
     with job.step("describe"):
         supports, sizes = _measure(database, job)

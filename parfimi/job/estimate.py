@@ -51,7 +51,7 @@ class _Size(NamedTuple):
     """The factor by which sampling subtrees may have missed; 1 if none was sampled."""
 
 
-def estimate(database: Database, query: Query | None, job: Job) -> list[Estimate]:
+def estimate_thresholds(database: Database, query: Query | None, job: Job) -> list[Estimate]:
     """Collective. Thresholds descend. Without a query, they span the useful range."""
     if query and query.top_k:
         raise InputError("--top-k fixes the number of itemsets: estimate without it")

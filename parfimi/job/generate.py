@@ -10,7 +10,7 @@ from parfimi.synthetic.quest import Quest
 from parfimi.synthetic.shape import Shape
 
 
-def generate(shape: Shape, path: Any, blend: Any, job: Job) -> None:
+def write_baskets(shape: Shape, path: Any, blend: Any, job: Job) -> None:
     """`blend` is the path of real transactions, or None."""
     real = None if blend is None else read(blend, Reading(), job)
     with job.step("generate"), text_file(path, [] if blend is None else [blend]) as write:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -24,8 +24,8 @@ from parfimi.writers.batches import Batches
 from parfimi.writers.columns import Table
 from parfimi.writers.formats import Encoder, Format
 from parfimi.writers.text import TextEncoder, itemset_bytes
+lazy from parfimi.writers.parquet import ParquetEncoder
 
-Result = TypeVar("Result")
 _RELAY_SECONDS = 0.002
 _COMPRESSED_SHARE = 0.05
 """Of plain text's bytes: a compressed file, or Parquet, is hardly ever smaller."""
@@ -45,7 +45,7 @@ class Output:
         self.when_published: list[Callable[[], None]] = []
         """Called on each rank, before the parts in the checkpoint's folder are removed."""
 
-    def __enter__(self) -> "Output":
+    def __enter__(self) -> Output:
         self._target: Files | Stream
         if self._place.kind in (FILE, FOLDER):
             if self._team.rank == 0:
@@ -106,7 +106,7 @@ class Output:
         """Put each of this rank's blocks, however many the others have."""
         return self.relaying(lambda: sum(map(self.put, blocks)))
 
-    def relaying(self, work: Callable[[], Result]) -> Result:
+    def relaying[Result](self, work: Callable[[], Result]) -> Result:
         """Run `work`, which puts blocks and makes no collective call, and relay meanwhile."""
         if not self.relayed:
             return work()
@@ -179,8 +179,6 @@ class Output:
     def _make_encoder(self, empty: Table) -> Encoder:
         if self._format.kind != "parquet":
             return TextEncoder(self._format, empty)
-        from parfimi.writers.parquet import ParquetEncoder  # Loads Arrow.
-
         return ParquetEncoder(empty, self._team.size if self._place.kind == FOLDER else 1)
 
     def _scratch_folder(self) -> Path:

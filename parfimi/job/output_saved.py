@@ -75,7 +75,7 @@ def _intact(span: Span) -> bool:
             _checksum(Span(span.path, stop), start) == expected
             for (start, _), (stop, expected) in pairwise(marks)
         )
-    except (OSError, ValueError, TypeError, LookupError):
+    except OSError, ValueError, TypeError, LookupError:
         return False
 
 

@@ -42,7 +42,7 @@ class Share:
         counts: tuple[np.ndarray, int, int],
         target: str,
         threads: Threads,
-    ) -> "Share":
+    ) -> Share:
         """`counts` are the items' supports, the number of transactions and the threshold."""
         dense = is_dense(*counts, Prices.of_this_cpu())
         whole_rows = target in ("closed", "maximal")

@@ -8,6 +8,7 @@ from types import FrameType
 
 from parfimi.job.context import Job
 from parfimi.model.errors import ParfimiError
+lazy from parfimi.job.checkpoint import Checkpoint
 
 
 @contextmanager
@@ -16,8 +17,6 @@ def listening(job: Job) -> Iterator[None]:
     if job.tuning.checkpoint is None:
         yield
         return
-    from parfimi.job.checkpoint import Checkpoint  # Loads the search's kernels.
-
     checkpoint = Checkpoint(job.tuning.checkpoint, job.tuning.checkpoint_interval, job.team)
     earlier = {number: signal.getsignal(number) for number in (signal.SIGUSR1, signal.SIGTERM)}
 

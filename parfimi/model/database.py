@@ -12,7 +12,7 @@ MAX_TRANSACTIONS = 2**32 - 1
 """Supports are 32 bits wide."""
 
 
-def narrowest(largest: int) -> np.dtype:
+def narrowest(largest: int | np.integer) -> np.dtype:
     """The smallest unsigned type that holds `largest`."""
     return np.min_scalar_type(int(largest))
 
@@ -28,7 +28,7 @@ class Block(NamedTuple):
     lengths: np.ndarray
 
     @classmethod
-    def concatenate(cls, blocks: Sequence["Block"]) -> "Block":
+    def concatenate(cls, blocks: Sequence[Block]) -> Block:
         return cls(*map(np.concatenate, zip(*blocks, strict=True)))
 
     def widened(self) -> tuple[np.ndarray, np.ndarray]:

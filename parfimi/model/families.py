@@ -30,7 +30,7 @@ class Families(NamedTuple):
     longest: int = UNLIMITED
 
     @classmethod
-    def from_sets(cls, sets: np.ndarray, counts: np.ndarray) -> "Families":
+    def from_sets(cls, sets: np.ndarray, counts: np.ndarray) -> Families:
         """A family of one for each row of a matrix of itemsets of one length."""
         records = np.zeros((len(sets), HEADER + sets.shape[1]), np.uint32)
         records[:, COUNT] = counts
@@ -39,7 +39,7 @@ class Families(NamedTuple):
         return cls(records.ravel())
 
     @classmethod
-    def joined(cls, blocks: Sequence["Families"]) -> list["Families"]:
+    def joined(cls, blocks: Sequence[Families]) -> list[Families]:
         """One block for each window of lengths among these."""
         return [
             cls(np.concatenate([block.records for block in blocks if block[1:] == window]), *window)

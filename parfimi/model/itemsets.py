@@ -9,6 +9,7 @@ from parfimi.model.errors import InputError
 from parfimi.model.families import Catalog
 from parfimi.model.query import Query, check_choice
 from parfimi.model.ragged import Ragged
+lazy from parfimi.native.lists import fixed_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +27,12 @@ class Itemsets:
     """What these sets, over all ranks, are the whole answer to, if that is known."""
 
     @classmethod
-    def empty(cls, catalog: Catalog, query: Query | None = None) -> "Itemsets":
+    def empty(cls, catalog: Catalog, query: Query | None = None) -> Itemsets:
         none = np.empty(0, np.uint32)
         return cls(none, np.zeros(1, np.int64), none, catalog, query)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Itemsets"]) -> "Itemsets":
+    def concatenate(cls, parts: Sequence[Itemsets]) -> Itemsets:
         """One or more blocks of one job, joined."""
         sets = Ragged.concatenate([part.sets for part in parts])
         counts = np.concatenate([part.counts for part in parts])
@@ -52,14 +53,12 @@ class Itemsets:
     def nbytes(self) -> int:
         return self.sets.nbytes + self.counts.nbytes
 
-    def take(self, positions: np.ndarray) -> "Itemsets":
+    def take(self, positions: np.ndarray) -> Itemsets:
         sets = self.sets.take(positions)
         return replace(self, items=sets.items, offsets=sets.offsets, counts=self.counts[positions])
 
     def order(self) -> np.ndarray:
         """The positions in the fixed order: by length, then by ids."""
-        from parfimi.native.lists import fixed_order  # Loads Numba.
-
         return fixed_order((self.items, self.offsets))
 
     def measure(self, name: str) -> np.ndarray:

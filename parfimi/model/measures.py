@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+lazy from parfimi.native.hypergeometric import upper_tails
+
 
 def support(both: Any, left: Any, right: Any, total: Any) -> Any:
     return both / total
@@ -77,8 +79,6 @@ def chi_squared(both: Any, left: Any, right: Any, total: Any) -> Any:
 
 def p_value(both: Any, left: Any, right: Any, total: Any) -> Any:
     """Fisher's exact test, one-sided: the chance of `both` or more if the sides are independent."""
-    from parfimi.native.hypergeometric import upper_tails  # Only this measure needs Numba.
-
     tails = np.empty(len(both))
     upper_tails(both, left, right, total, tails)
     return tails

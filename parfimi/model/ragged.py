@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+lazy from parfimi.native.lists import take
+
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
@@ -16,13 +18,13 @@ class Ragged:
     """int64."""
 
     @classmethod
-    def from_lengths(cls, items: np.ndarray, lengths: np.ndarray) -> "Ragged":
+    def from_lengths(cls, items: np.ndarray, lengths: np.ndarray) -> Ragged:
         offsets = np.zeros(len(lengths) + 1, np.int64)
         np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
         return cls(items, offsets)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Ragged"]) -> "Ragged":
+    def concatenate(cls, parts: Sequence[Ragged]) -> Ragged:
         if len(parts) == 1:
             return parts[0]
         items = np.concatenate([np.empty(0, np.uint32), *(part.items for part in parts)])
@@ -40,20 +42,18 @@ class Ragged:
     def nbytes(self) -> int:
         return self.items.nbytes + self.offsets.nbytes
 
-    def between(self, start: int, stop: int) -> "Ragged":
+    def between(self, start: int, stop: int) -> Ragged:
         """The sets from `start` up to `stop`, without copying their items."""
         offsets = self.offsets[start : stop + 1]
         return Ragged(self.items[offsets[0] : offsets[-1]], offsets - offsets[0])
 
-    def pieces(self, size: int) -> Iterator["Ragged"]:
+    def pieces(self, size: int) -> Iterator[Ragged]:
         return (self.between(start, start + size) for start in range(0, len(self), size))
 
-    def take(self, positions: np.ndarray) -> "Ragged":
-        from parfimi.native.lists import take  # Loads Numba.
-
+    def take(self, positions: np.ndarray) -> Ragged:
         return Ragged(*take(self.items.astype(np.uint32, copy=False), self.offsets, positions))
 
-    def take_run(self, positions: np.ndarray) -> "Ragged":
+    def take_run(self, positions: np.ndarray) -> Ragged:
         """Like `take` for one or more ascending positions, but free if they have no gaps."""
         first, last = positions[0], positions[-1]
         return (

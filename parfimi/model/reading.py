@@ -54,6 +54,6 @@ def _separator(given: Any) -> str:
 def _encoding(given: Any) -> str:
     try:
         "".encode(given)
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise InputError(f"--encoding must be a name such as cp1252, not {given!r}") from None
     return codecs.lookup(given).name

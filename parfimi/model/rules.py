@@ -11,6 +11,7 @@ from parfimi.model.families import Catalog
 from parfimi.model.measures import MEASURES
 from parfimi.model.query import Query, check_choice, check_whole, exact, label_tuple
 from parfimi.model.ragged import Ragged
+lazy from parfimi.native.lists import fixed_order
 
 
 @dataclass(frozen=True)
@@ -69,12 +70,12 @@ class Rules:
     @classmethod
     def empty(
         cls, catalog: Catalog, query: Query | None = None, rule_query: RuleQuery | None = None
-    ) -> "Rules":
+    ) -> Rules:
         sets, counts = Ragged.concatenate([]), np.empty(0, np.uint32)
         return cls(sets, sets, counts, counts, counts, catalog, query, rule_query)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Rules"]) -> "Rules":
+    def concatenate(cls, parts: Sequence[Rules]) -> Rules:
         """One or more blocks of one job, joined."""
         return replace(
             parts[0],
@@ -92,7 +93,7 @@ class Rules:
     def nbytes(self) -> int:
         return self.antecedents.nbytes + self.consequents.nbytes + 3 * self.counts.nbytes
 
-    def take(self, positions: np.ndarray) -> "Rules":
+    def take(self, positions: np.ndarray) -> Rules:
         return replace(
             self,
             antecedents=self.antecedents.take(positions),
@@ -104,8 +105,6 @@ class Rules:
 
     def order(self) -> np.ndarray:
         """The positions in the fixed order: by antecedent, then by consequent, each as itemsets."""
-        from parfimi.native.lists import fixed_order  # Loads Numba.
-
         sides = (self.antecedents, self.consequents)
         return fixed_order(*((side.items, side.offsets) for side in sides))
 

@@ -10,7 +10,7 @@ class Tally(Counter[tuple[int, int]]):
     """How many families there are with so many fixed and so many optional items."""
 
     @classmethod
-    def from_matrix(cls, matrix: np.ndarray) -> "Tally":
+    def from_matrix(cls, matrix: np.ndarray) -> Tally:
         fixed, optional = np.nonzero(matrix != 0)  # A copy, as a search may be adding to it.
         shapes = zip(fixed.tolist(), optional.tolist(), strict=True)
         return cls(dict(zip(shapes, matrix[fixed, optional].tolist(), strict=True)))

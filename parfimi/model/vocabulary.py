@@ -21,7 +21,7 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, ids: np.ndarray) -> "Vocabulary":
+    def take(self, ids: np.ndarray) -> Vocabulary:
         """The vocabulary of just these ids, which ascend."""
         return Vocabulary(self.labels[ids])
 

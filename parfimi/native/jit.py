@@ -11,13 +11,11 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import config, njit
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.compiler_lock import global_compiler_lock
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _POLICY = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _PACKAGE_PARENT = Path(__file__).parents[2]
@@ -27,7 +25,7 @@ compile_listeners: list[Callable[[str], None]] = []
 """Each is called with a kernel's name before that kernel is compiled."""
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, on first use, and cache it on disk."""
     dispatcher = njit(**_POLICY)(function)
     if config.DISABLE_JIT:
@@ -52,12 +50,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call."""
     return cast(Function, njit(**_POLICY, no_cpython_wrapper=True)(function))
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `routine`, for the few lines of an inner loop."""
     return cast(Function, njit(**_POLICY, no_cpython_wrapper=True, forceinline=True)(function))
 

@@ -3,17 +3,13 @@
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Threads:
     def __init__(self, count: int) -> None:
         self.count = count
 
-    def run(self, work: Callable[[int, threading.Event], Result]) -> list[Result]:
+    def run[Result](self, work: Callable[[int, threading.Event], Result]) -> list[Result]:
         """Run `work(thread, cancelled)` on every thread at once.
 
         `cancelled` is set when one of them raises, or on Ctrl-C; work checks it between kernels.
@@ -30,7 +26,9 @@ class Threads:
                 cancelled.set()
         return [future.result() for future in futures]
 
-    def map(self, work: Callable[[int, Item], Result], items: Iterable[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, work: Callable[[int, Item], Result], items: Iterable[Item]
+    ) -> list[Result]:
         """`work(thread, item)` for each item, in the items' order. A free thread draws the next."""
         queue, lock = enumerate(items), threading.Lock()
         results: dict[int, Result] = {}

@@ -10,6 +10,9 @@ from parfimi.readers.dialects import plan_text
 from parfimi.readers.plans import Plan
 from parfimi.readers.shares import count_lines
 from parfimi.readers.sources import WORKBOOK_SUFFIXES, Content, Source
+lazy from parfimi.readers.columnar import plan_columnar
+lazy from parfimi.readers.json_lines import as_lines, is_document, plan_json
+lazy from parfimi.readers.workbooks import plan_workbook
 
 _HEAD_LINES, _MAX_HEAD = 30, 1 << 24
 _COLUMNAR = {b"PAR1\x15": "parquet", b"ARROW1\0\0": "arrow"}
@@ -23,22 +26,16 @@ def inspect(source: Source, reading: Reading) -> tuple[Plan, Iterator[bytes] | N
     plain = bool(source.version and source.version[0]) and content.compression is None
     format_ = next((name for key, name in _COLUMNAR.items() if content.head.startswith(key)), None)
     if format_ or source.suffix == ".parquet":
-        from parfimi.readers.columnar import plan_columnar
-
         data = None if plain else b"".join(content.blocks)
         plan = plan_columnar(source, format_ or "parquet", data, reading)
         return plan, None if data is None else iter([data])
     if source.suffix in WORKBOOK_SUFFIXES:
-        from parfimi.readers.workbooks import plan_workbook
-
         return plan_workbook(source, b"".join(content.blocks), reading)
     content.decode(reading.encoding)
     head, blocks = _read_head(content.blocks)
     start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
     head, once = head[start:], source.version is None
     if source.suffix in _JSON_SUFFIXES or (reading.layout != "fimi" and _JSON_START.match(head)):
-        from parfimi.readers.json_lines import as_lines, is_document, plan_json
-
         if is_document(head):
             lines = as_lines(source, b"".join(blocks))
             (head, blocks), start, once = _read_head(lines), 0, True

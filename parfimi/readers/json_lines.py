@@ -96,7 +96,7 @@ def _parse(text: Text) -> list[Any]:
     lines = filter(bytes.strip, text.content.tobytes().splitlines())
     try:
         return json.loads(b"[" + b",".join(lines) + b"]")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return [_parse_line(text, line) for line in _lines(text)]
 
 

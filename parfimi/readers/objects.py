@@ -15,6 +15,8 @@ from parfimi.readers.iterables import read_iterable
 from parfimi.readers.layouts import SAMPLE_ROWS, layout_of_records, sample_height
 from parfimi.readers.matrices import OneHot, row_in_memory
 from parfimi.readers.plans import Layout, Read
+lazy from parfimi.readers.frames import read_arrow, read_columns, read_pandas
+lazy from parfimi.readers.tables import read_records
 
 _BATCH_RECORDS = 1 << 16
 
@@ -29,12 +31,8 @@ def read_object(data: Any, reading: Reading, threads: Threads) -> Read:
     if hasattr(data, "iloc"):
         if data.ndim == 1 and not reading.columns:
             return _read_rows(data.tolist(), reading)
-        from parfimi.readers.frames import read_pandas
-
         return read_pandas(data if data.ndim == 2 else data.to_frame(), reading, threads)
     if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
-        from parfimi.readers.frames import read_arrow
-
         return read_arrow(data, reading, threads)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _read_named({name: data[name] for name in data.dtype.names}, reading, threads)
@@ -51,8 +49,6 @@ def read_object(data: Any, reading: Reading, threads: Threads) -> Read:
 
 
 def _read_named(data: Mapping[Any, Any], reading: Reading, threads: Threads) -> Read:
-    from parfimi.readers.frames import read_columns
-
     return read_columns(data, reading, threads)
 
 
@@ -95,8 +91,6 @@ def _is_flags(row: Any) -> bool:
 
 
 def _read_records(records: Iterator[Any], reading: Reading) -> Read:
-    from parfimi.readers.tables import read_records
-
     batch, interner, pieces = list(islice(records, _BATCH_RECORDS)), Interner(), []
     layout = layout_of_records("the data", batch[:SAMPLE_ROWS], reading)
     for top in count(0, _BATCH_RECORDS):

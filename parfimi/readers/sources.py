@@ -11,6 +11,9 @@ from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple
+lazy import zipfile
+
+lazy import pyarrow
 
 from parfimi.model.errors import InputError, ParfimiError
 
@@ -58,7 +61,7 @@ def blamed_on(name: str) -> Iterator[None]:
     """Turn the failure of a library, each of which has its own errors, into one of the input."""
     try:
         yield
-    except (ParfimiError, MemoryError):
+    except ParfimiError, MemoryError:
         raise
     except UnicodeError as error:
         raise not_text(name, getattr(error, "encoding", "valid")) from None
@@ -140,13 +143,9 @@ class Content:
 
 def _decompress(file: IO[bytes], compression: str) -> Any:
     if compression in ("zstd", "lz4"):
-        import pyarrow
-
         return pyarrow.CompressedInputStream(file, compression)
     if compression != "zip":
         return importlib.import_module(compression).open(file)
-    import zipfile
-
     archive = zipfile.ZipFile(file if file.seekable() else BytesIO(file.read()))
     names = [name for name in archive.namelist() if name[-1] != "/" and "__MACOSX" not in name]
     if len(names) != 1:

@@ -8,6 +8,8 @@ from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
+lazy from pyarrow import compute
 
 from parfimi.model.ragged import Ragged
 from parfimi.writers.stored import uniform_labels
@@ -63,13 +65,10 @@ def without_collector() -> Iterator[None]:
 
 
 def arrow_lists(sets: Ragged, labels: np.ndarray) -> Any:
-    import pyarrow as pa
-    from pyarrow import compute
-
     one_type = labels.dtype != object or len(set(map(type, labels))) == 1
     try:
         values = pa.array(labels if one_type else uniform_labels(labels)[0])
-    except (pa.ArrowException, OverflowError):  # Arrow has no such type.
+    except pa.ArrowException, OverflowError:  # Arrow has no such type.
         values = pa.array(uniform_labels(labels)[0])
     values = values if len(values) else values.cast(pa.int64() if one_type else pa.string())
     chunks = [
@@ -83,7 +82,7 @@ def arrow_lists(sets: Ragged, labels: np.ndarray) -> Any:
 
 def text_table(title: str, names: Sequence[str], rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(names, *rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (names, *rows))
+    lines = ("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in (names, *rows))
     return "\n".join([title, *lines])
 
 

@@ -13,6 +13,8 @@ from parfimi.readers.sources import blamed_on, find_sources
 from parfimi.results.itemsets import Itemsets
 from parfimi.results.rules import Rules
 from parfimi.writers.columns import Table, in_fixed_order
+lazy from parfimi.results.parsing import parse
+lazy from parfimi.results.rebuilding import rebuild
 
 
 @overload
@@ -39,9 +41,6 @@ def load(path: str | os.PathLike[str], kind: str | None = None) -> Itemsets | Ru
 
 
 def _read(path: str) -> Table | None:
-    from parfimi.results.parsing import parse  # These load Arrow.
-    from parfimi.results.rebuilding import rebuild
-
     files = []
     for source in find_sources(path):
         with blamed_on(source.name):

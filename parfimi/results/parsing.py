@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 from pyarrow import json as arrow_json
+lazy from pyarrow.parquet import ParquetFile
 
 from parfimi.readers.sources import Content, Source
 from parfimi.writers.formats import Format
@@ -40,8 +41,6 @@ def parse(source: Source) -> Parsed | None:
 
 
 def _parse_parquet(path: str) -> Parsed:
-    from pyarrow.parquet import ParquetFile
-
     with ParquetFile(path) as file:
         stored = (file.metadata.metadata or {}).get(FACTS_KEY.encode())
         facts = read_facts(stored) if stored else None

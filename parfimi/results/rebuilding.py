@@ -27,7 +27,7 @@ class PrintedRules(Rules):
 
     printed: Any = None
 
-    def take(self, positions: np.ndarray) -> "PrintedRules":
+    def take(self, positions: np.ndarray) -> PrintedRules:
         printed = {name: values[positions] for name, values in self.printed.items()}
         return replace(super().take(positions), printed=printed)  # type: ignore[call-arg,return-value]
 
@@ -99,4 +99,4 @@ def _encode(columns: list[Any], file: Parsed, spelled: bool) -> tuple[Vocabulary
     ids = Finder(vocabulary, spelled).ids(labels)
     lengths = (pc.list_value_length(column).fill_null(0).to_numpy() for column in columns)
     coded = (ids[pc.index_in(items, values).to_numpy()] for items in flat)
-    return Vocabulary(vocabulary), list(map(ascending, coded, lengths))
+    return Vocabulary(vocabulary), list(map(ascending, coded, lengths, strict=True))

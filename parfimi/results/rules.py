@@ -27,7 +27,7 @@ class _Index(NamedTuple):
 
     share: model.Rules
     by: str
-    whole: "Rules"
+    whole: Rules
     recommender: Recommender
 
 
@@ -36,7 +36,7 @@ class Rules(ResultTable[model.Rules, Rule]):
 
     _noun = "rules"
     _row_columns = Rule._fields
-    _index: "_Index | None" = None
+    _index: _Index | None = None
 
     def filter(
         self,

@@ -7,9 +7,11 @@ from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
+from typing import Any, ClassVar, Self, overload
 
 import numpy as np
+lazy import pandas
+lazy import pyarrow
 
 from parfimi.cluster.launch import open_team
 from parfimi.job.context import Job
@@ -22,20 +24,15 @@ from parfimi.model.ragged import Ragged
 from parfimi.model.tuning import Tuning
 from parfimi.results.convert import arrow_lists, html_table, label_collections, text_table
 from parfimi.writers import columns
-from parfimi.writers.columns import Rows
+from parfimi.writers.columns import Table
 from parfimi.writers.formats import Format
 from parfimi.writers.spelling import STYLES
 
-if TYPE_CHECKING:
-    import pandas
-    import pyarrow
-
-Row = TypeVar("Row")
 _SHOWN = 10
 _NONE = np.empty(0, np.int64)
 
 
-class ResultTable(Generic[Rows, Row]):
+class ResultTable[Rows: Table, Row]:
     """Backed by arrays. With a communicator it holds one rank's share, and `write`, `gather`,
     `rules` and `recommend` are called by all ranks together."""
 
@@ -118,15 +115,11 @@ class ResultTable(Generic[Rows, Row]):
         keys = [-self[name] if descending else self[name] for name in label_tuple(by)]
         return self._with(self.arrays.take(np.lexsort(keys[::-1])))
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """Each list of items is a tuple of labels."""
-        import pandas
-
         return pandas.DataFrame({name: self[name] for name in self.columns}, copy=False)
 
-    def to_arrow(self) -> "pyarrow.Table":
-        import pyarrow
-
+    def to_arrow(self) -> pyarrow.Table:
         labels = self.arrays.catalog.vocabulary.labels
         lists = {name: arrow_lists(sets, labels) for name, sets in self._lists.items()}
         return pyarrow.table(lists | {name: self[name] for name in self.columns[len(lists) :]})

@@ -6,7 +6,7 @@ consequent. Every move lowers the confidence or keeps it, so what falls short is
 
 from collections.abc import Generator
 from fractions import Fraction
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,8 +34,7 @@ BLOCK = 1 << 15
 MAY_STAY, MAY_MOVE = 1, 2
 """The bits of an item's role."""
 
-Result = TypeVar("Result")
-Asking = Generator[Ragged | None, np.ndarray, Result]
+type Asking[Result] = Generator[Ragged | None, np.ndarray, Result]
 """A computation that yields sets whose counts it lacks and is sent them; None is a mere pause."""
 
 
@@ -47,7 +46,7 @@ class Limits(NamedTuple):
     """Of the least confidence. Both fit 32 bits, so their products with counts are exact."""
 
     @classmethod
-    def of(cls, roles: np.ndarray, confidence: Fraction) -> "Limits":
+    def of(cls, roles: np.ndarray, confidence: Fraction) -> Limits:
         least = _round_up(confidence, MAX_TRANSACTIONS)
         return cls(roles, np.uint64(least.numerator), np.uint64(least.denominator))
 
@@ -62,7 +61,7 @@ class Stems(NamedTuple):
     """The first place in each antecedent whose item may still move."""
 
     @classmethod
-    def of_itemsets(cls, sets: Ragged, counts: np.ndarray) -> "Stems":
+    def of_itemsets(cls, sets: Ragged, counts: np.ndarray) -> Stems:
         return cls(sets.items, sets.offsets, counts, np.zeros(len(counts), np.uint32))
 
 
@@ -80,7 +79,7 @@ class Moves(NamedTuple):
     def antecedents(self) -> Ragged:
         return Ragged(self.items, self.offsets)
 
-    def take(self, positions: np.ndarray) -> "Moves":
+    def take(self, positions: np.ndarray) -> Moves:
         sets = self.antecedents.take(positions)
         return Moves(sets.items, sets.offsets, *(column[positions] for column in self[2:]))
 
@@ -131,7 +130,7 @@ def _try_moves(stems: Stems, start: int, table: SupportTable, limits: Limits) ->
     moves = Moves(items, offsets, *np.empty((4, room), np.uint32))
     stop, kept = _move(stems, start, table.buckets, limits, np.empty(room, np.uint64), moves)
     sizes = (offsets[kept], kept + 1, *[kept] * 4)
-    return Moves(*map(_trimmed, moves, sizes)), stop
+    return Moves(*map(_trimmed, moves, sizes, strict=True)), stop
 
 
 def _trimmed(array: np.ndarray, size: np.int64) -> np.ndarray:

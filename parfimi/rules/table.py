@@ -73,7 +73,7 @@ class SupportTable:
         stop, needed = start + len(sets), used + len(sets.items)
         if stop > len(self.buckets.counts) or needed > len(self.buckets.items):
             rooms = (needed * 3 // 2, stop * 3 // 2 + 1, stop * 3 // 2)
-            self._index(*map(_enlarged, self.buckets[2:], rooms))
+            self._index(*map(_enlarged, self.buckets[2:], rooms, strict=True))
         self.buckets.items[used:needed] = sets.items
         self.buckets.offsets[start : stop + 1] = sets.offsets + used
         self.buckets.counts[start:stop] = counts

@@ -24,7 +24,7 @@ class Basket(NamedTuple):
     summary: np.ndarray
 
     @classmethod
-    def empty(cls, items: int) -> "Basket":
+    def empty(cls, items: int) -> Basket:
         return cls(np.zeros(items // 64 + 1, np.uint64), np.zeros(items // 4096 + 1, np.uint64))
 
 

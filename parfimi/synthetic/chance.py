@@ -18,7 +18,7 @@ class AliasTable(NamedTuple):
     alias: np.ndarray
 
     @classmethod
-    def of(cls, weights: np.ndarray) -> "AliasTable":
+    def of(cls, weights: np.ndarray) -> AliasTable:
         heights = (weights * len(weights) / weights.sum()).tolist()
         alias = list(range(len(heights)))
         low = [column for column in alias if heights[column] < 1]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from parfimi.model.ragged import Ragged
 from parfimi.model.rules import Rules
 
 Table = Itemsets | Rules
-Rows = TypeVar("Rows", bound=Table)
 
 
 def list_columns(table: Table) -> dict[str, Ragged]:
@@ -35,7 +34,7 @@ def to_arrays(table: Table) -> list[np.ndarray]:
     return lists + list(_count_columns(table).values())
 
 
-def from_arrays(like: Rows, arrays: Sequence[np.ndarray]) -> Rows:
+def from_arrays[Rows: Table](like: Rows, arrays: Sequence[np.ndarray]) -> Rows:
     names = list(_count_columns(like))
     fields: dict[str, Any] = dict(zip(names, arrays[-len(names) :], strict=True))
     if isinstance(like, Itemsets):
@@ -45,24 +44,24 @@ def from_arrays(like: Rows, arrays: Sequence[np.ndarray]) -> Rows:
     return replace(like, **fields)
 
 
-def between(table: Rows, start: int, stop: int) -> Rows:
+def between[Rows: Table](table: Rows, start: int, stop: int) -> Rows:
     """These rows, without copying their items."""
     lists = [sets.between(start, stop) for sets in list_columns(table).values()]
     arrays = [array for sets in lists for array in (sets.items, sets.offsets)]
     return from_arrays(table, arrays + [c[start:stop] for c in _count_columns(table).values()])
 
 
-def slices(table: Rows, rows: int) -> list[Rows]:
+def slices[Rows: Table](table: Rows, rows: int) -> list[Rows]:
     if 0 < len(table) <= rows:
         return [table]
     return [between(table, start, start + rows) for start in range(0, len(table), rows)]
 
 
-def concatenate(parts: Sequence[Rows]) -> Rows:
+def concatenate[Rows: Table](parts: Sequence[Rows]) -> Rows:
     return parts[0].concatenate(parts)  # type: ignore[return-value,arg-type]
 
 
-def in_fixed_order(table: Rows) -> Rows:
+def in_fixed_order[Rows: Table](table: Rows) -> Rows:
     return table.take(table.order())  # type: ignore[return-value]
 
 

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pyarrow as pa
 
 from parfimi.model.errors import InputError
 
@@ -26,7 +27,7 @@ class Format(NamedTuple):
     compression: str = ""
 
     @classmethod
-    def of(cls, name: str) -> "Format":
+    def of(cls, name: str) -> Format:
         path = PurePath(name.lower())
         compression = path.suffix if path.suffix in _COMPRESSIONS else ""
         suffix = PurePath(path.stem).suffix if compression else path.suffix
@@ -48,8 +49,6 @@ class Format(NamedTuple):
             codec = importlib.import_module("bz2" if self.compression == ".bz2" else "lzma")
             return codec.compress(data)
         if self.compression:
-            import pyarrow as pa
-
             codec = pa.Codec("gzip" if self.compression == ".gz" else "zstd", 1)
             return codec.compress(data, asbytes=True)
         return data
