@@ -30,8 +30,8 @@ LEAST_SCALED_COUNT = 200
 MOST_SAMPLED_ITEMS = 1 << 22
 FIRST_BUDGET, LARGEST_BUDGET = 20_000_000, 5_000_000_000
 """Cycles per rank."""
-_BUDGET_SHARE = 0.005
-"""Of the job's estimated work."""
+_STATIC_SHARE, _DYNAMIC_SHARE = 0.005, 0.001
+"""Of the job's estimated work. Taking over work makes up for a rough sample."""
 
 
 class DatabaseSample(NamedTuple):
@@ -122,6 +122,7 @@ def _fill_reservoir(
     rng = np.random.default_rng([job.tuning.seed, team.rank])
     collectors: dict[Miner, Collector] = {}
     budget = FIRST_BUDGET * team.size
+    share = _STATIC_SHARE if job.tuning.static else _DYNAMIC_SHARE
 
     def consume(miner: Miner) -> None:
         if miner not in collectors:
@@ -136,7 +137,7 @@ def _fill_reservoir(
         roulette = goal.roulette._replace(cutoff=cutoff, budget=each, seed=seed)
         done = search_sample(sample.root, goal._replace(roulette=roulette), consume, job, team)
         (whole,) = team.sum(np.array([sum(own.work for own in collectors.values())], float))
-        budget = int(max(budget, min(_BUDGET_SHARE * whole, LARGEST_BUDGET * team.size)))
+        budget = int(max(budget, min(share * whole, LARGEST_BUDGET * team.size)))
         return done
 
     refine(search, lambda: budget)
