@@ -4,6 +4,7 @@ FILE holds the commands' arguments as JSON, and how many times the CPU the last 
 """
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -32,6 +33,10 @@ def main() -> None:
     launcher = find_launcher()
     if slowness > 1 and launcher and launcher.rank == launcher.size - 1:
         slow_down(slowness)
+    cores = sorted(os.sched_getaffinity(0))
+    if launcher and launcher.size and launcher.size > len(cores):
+        # Left to move, ranks get unequal shares of the cores, which would count as imbalance.
+        os.sched_setaffinity(0, {cores[launcher.rank % len(cores)]})
     for arguments in commands:
         if status := run_on_all_ranks(arguments):
             sys.exit(status)

@@ -13,6 +13,8 @@ from parfimi.eclat.root import Root
 from parfimi.eclat.task import Task
 
 _SLICE = 5_000_000
+_LONGEST_STEP = 1 / 12
+"""Of the cutoff. A search that overshoots its budget samples its last classes poorly."""
 
 
 class Guess(NamedTuple):
@@ -40,7 +42,7 @@ def refine(
         allowed, spent = max(budget(), floor.work // 2), max(last.work - floor.work, 0)
         if spent > allowed / 3:
             break
-        cutoff = last.largest_gamble * max((spent / allowed) ** 1.3, 1 / 1000)
+        cutoff = last.largest_gamble * max((spent / allowed) ** 1.3, _LONGEST_STEP)
         limit = floor.work + 3 * allowed
         last = search(cutoff, limit)
     return last, lambda: search(cutoff, limit)

@@ -30,7 +30,7 @@ LEAST_SCALED_COUNT = 200
 MOST_SAMPLED_ITEMS = 1 << 22
 FIRST_BUDGET, LARGEST_BUDGET = 20_000_000, 5_000_000_000
 """Cycles per rank."""
-_STATIC_SHARE, _DYNAMIC_SHARE = 0.005, 0.001
+_STATIC_SHARE, _DYNAMIC_SHARE = 0.0075, 0.002
 """Of the job's estimated work. Taking over work makes up for a rough sample."""
 
 
