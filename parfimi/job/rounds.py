@@ -82,21 +82,26 @@ def run_rounds(
         if len(takers) == team.size and not any(urgent):
             return taken
         pace = max(pace, _WATCHFUL)
-        if courier and takers:
-            moves = _pair_up(takers, crews[:, 1].astype(int))
+        spares = crews[:, 1].astype(int)
+        # With a shared root, a rank asks while it mines its last task, and so need not wait.
+        is_low = (spares == 0) & (crews[:, 0] == 0) & isinstance(courier, SharedRoot)
+        if courier and (takers or is_low.any()):
+            moves = _pair_up(takers, spares, 0)
+            unserved = len(takers) - len(moves)
+            moves += _pair_up(np.flatnonzero(is_low).tolist(), spares, 1)
             taken += _hand_over(crew, team, courier, moves) if moves else 0
-            # From now on busy ranks keep work split off, ready for the next round.
-            crew.wanted = max((len(takers) - len(moves)) // (team.size - len(takers) or 1), 1)
-            pace = _HURRIED if len(takers) > len(moves) else _WATCHFUL
+            if takers or spares.max() <= 1:  # From now on ranks keep work split off, ready to give.
+                crew.wanted = max(unserved // (team.size - len(takers) or 1), 1)
+            pace = _HURRIED if unserved else _WATCHFUL
         pause = 0 if any(urgent) else min(_SHORTEST_ROUND + elapsed * pace, longest)
 
 
-def _pair_up(takers: list[int], offers: np.ndarray) -> list[tuple[int, int, int]]:
-    """(giver, taker, tasks): each idle rank relieves the rank with the longest queue."""
+def _pair_up(takers: list[int], offers: np.ndarray, kept: int) -> list[tuple[int, int, int]]:
+    """(giver, taker, tasks): each taker relieves the longest queue, if that is above `kept`."""
     moves = []
     for taker in takers:
         giver = int(offers.argmax())
-        if offers[giver]:
+        if offers[giver] > kept:
             count = max(1, offers[giver] // 3)
             offers[giver] -= count
             moves.append((giver, taker, int(count)))
@@ -107,7 +112,7 @@ def _hand_over(crew: Crew, team: Team, courier: Courier, moves: list[tuple[int, 
     parcels: list[Any] = [None] * team.size
     for giver, taker, count in moves:
         if giver == team.rank and (given := crew.give(count)):
-            # A rank takes work only when it has none, so all that it holds has one root.
+            # Another root goes only to a rank without work, so all its tasks have the same.
             parcels[taker] = courier.pack(given[0][0], [task for _, task in given])
     taken = 0
     for parcel in team.alltoall(parcels):
