@@ -52,8 +52,7 @@ def hold(case: Case, settings: Settings) -> dict[str, Any]:
     for rivals, peer, miner, attempt in _peers(trial, settings):
         if peer not in settings.peers or case.options.get("algorithm", miner) != miner:
             continue
-        if trial.case.output:  # The last miner has left its file.
-            Path(trial.output).unlink(missing_ok=True)
+        trial.clear_output()
         result = attempt(caps.setdefault(rivals, limit))
         if result["outcome"] == "done" and _differ(own["answer"], result["answer"]):
             result["outcome"] = "differs"
@@ -129,6 +128,7 @@ def _program(
     if runs[0].status:
         return _unfinished(runs[0], cap)
     while not measure.enough_runs([run.seconds for run in runs]):
+        trial.clear_output()
         runs.append(measure.run(command, settings.cores, None))
     best = min(run for run in runs if not run.status)
     return _finished(best, answer(best.printed), trial)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from math import comb
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from apps.benchmark.cases import Case
@@ -31,6 +32,11 @@ class Trial(NamedTuple):
     def min_support(self) -> float:
         """Half a transaction lower, for miners that round a float."""
         return ((self.min_count or 1) - 0.5) / self.transactions
+
+    def clear_output(self) -> None:
+        """Freeing the last run's file is no part of the next."""
+        if self.case.output:
+            Path(self.output).unlink(missing_ok=True)
 
     def arguments(self, command: str) -> list[str]:
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in self.options.items()]

@@ -17,6 +17,7 @@ def main() -> None:
         run()  # Loads the kernels.
     times: list[float] = []
     while not times or (repeat and not enough_runs(times)):
+        trial.clear_output()
         # Left to its default, the alarm ends the process even inside a peer's compiled code.
         signal.setitimer(signal.ITIMER_REAL, 0 if times else cap or 0)
         began = time.perf_counter()
