@@ -1,11 +1,14 @@
 """Memory that the ranks of a node share."""
 
+import ctypes
 import mmap
 import os
 
 import numpy as np
 
 from parfimi.cluster.team import Team
+
+_CLOSE_ON_EXEC = 1
 
 
 def shared_zeros(team: Team, size: int) -> np.ndarray | None:
@@ -15,9 +18,11 @@ def shared_zeros(team: Team, size: int) -> np.ndarray | None:
     user, however the job ends. Where some rank cannot open it, as with a container per rank, all
     ranks get None.
     """
-    if not hasattr(os, "memfd_create"):  # macOS
+    # Portable builds of Python lack `os.memfd_create`, so it is taken from the C library.
+    create = getattr(ctypes.CDLL(None), "memfd_create", None)
+    if create is None:  # macOS
         return None
-    with open(os.memfd_create("parfimi"), "r+b") as own:
+    with open(create(b"parfimi", _CLOSE_ON_EXEC), "r+b") as own:
         own.truncate(max(size, 1))  # An empty file cannot be mapped.
         offer = f"/proc/{os.getpid()}/fd/{own.fileno()}", os.fstat(own.fileno())
         memory = _open(*team.node.broadcast(offer))
