@@ -120,7 +120,7 @@ def tenfold(work: Path) -> Iterator[str]:
             path, reading = work / f"{name}{FORMS[form].suffix}", FORMS[form].reading
             count = partial(parfimi.count, path, min_support=support, threads=1, **reading)
             times.append(best(count, 2))
-        yield f"{form}, from {thousands},000 transactions: {times[1] / times[0]:.1f}x"
+        yield f"{form}, from {1000 * thousands:,} transactions: {times[1] / times[0]:.1f}x"
 
 
 def start_up(work: Path) -> Iterator[str]:

@@ -32,7 +32,7 @@ def best(exchange: Callable[[MpiTeam, list], object], team: MpiTeam, parts: list
 
 def main() -> None:
     team = MpiTeam(MPI.COMM_WORLD)
-    for megabytes in (1, 64):
+    for megabytes in (1, 16):
         parts = [np.ones((megabytes << 20) // team.size, np.uint8) for _ in range(team.size)]
         own, library = (best(way, team, parts) for way in (MpiTeam.alltoall, by_library))
         if team.rank == 0:
