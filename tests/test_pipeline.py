@@ -62,9 +62,9 @@ def test_random_jobs_on_ranks(ranks, jobs):
     on_ranks(ranks, check_random_jobs, 1000 * ranks, 1000 * ranks + jobs)
 
 
-def check_references(comm, varied=False, step=1):
+def check_references(comm, varied=False):
     rng = random.Random(0)
-    for row in reference_rows("itemsets.tsv")[::step]:
+    for row in reference_rows("itemsets.tsv"):
         job = {"min_count": int(row["min_count"]), "target": row["target"], "comm": comm}
         if varied:
             job.update(random_tuning(rng), algorithm="eclat", threads=1)
@@ -84,7 +84,6 @@ def test_reference_answers_alone():
 
 
 @needs_data
-@pytest.mark.parametrize(("ranks", "varied", "step"), [(3, True, 1), (20, False, 5)])
-def test_reference_answers_on_ranks(ranks, varied, step):
-    """Every fifth row still has each target, and both dense and sparse data."""
-    on_ranks(ranks, check_references, varied, step, timeout=900)
+@pytest.mark.parametrize(("ranks", "varied"), [(3, True), (20, False)])
+def test_reference_answers_on_ranks(ranks, varied):
+    on_ranks(ranks, check_references, varied, timeout=900)
